@@ -1,0 +1,1 @@
+"""Corpora, prepared datasets, words and batches."""

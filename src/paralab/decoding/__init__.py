@@ -1,0 +1,1 @@
+"""From a network to ranked paraphrases: the step interface, search and selection."""

@@ -1,0 +1,1 @@
+"""Scoring protocols and their metrics."""

@@ -1,0 +1,1 @@
+"""What every method trains with: modules, the Trainer, loggers, run and model folders."""
