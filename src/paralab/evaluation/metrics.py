@@ -1,0 +1,176 @@
+"""Paraphrase metrics. Items reduce to integers that add up, so batches and processes agree."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from nltk.translate.meteor_score import meteor_score
+from sacrebleu.metrics.bleu import BLEU
+from torch import Tensor
+from torchmetrics import Metric
+
+from paralab.data.clusters import sentence_key
+from paralab.data.wordnet import load_wordnet
+from paralab.errors import ParalabError
+
+TOKENIZER = "13a"
+
+# Only its counts are read, which effective_order leaves alone; without it, every call warns.
+_SACREBLEU = BLEU(tokenize=TOKENIZER, effective_order=True)
+
+
+class Item(NamedTuple):
+    output: str
+    source: str
+    references: list[str]
+
+    def lower(self) -> "Item":
+        return Item(self.output.lower(), self.source.lower(), [r.lower() for r in self.references])
+
+
+def checked_items(
+    outputs: Sequence[str], sources: Sequence[str], references: Sequence[Sequence[str]]
+) -> list[Item]:
+    """Line the three up. Blank references are dropped: they would lift BLEU's brevity penalty."""
+    if not len(outputs) == len(sources) == len(references):
+        raise ParalabError(
+            f"There are {len(outputs)} outputs, {len(sources)} sources and {len(references)} "
+            "lists of references. Give one of each for every item, in the same order."
+        )
+    items = []
+    for number, (output, source, texts) in enumerate(
+        zip(outputs, sources, references, strict=True), start=1
+    ):
+        if isinstance(texts, str):
+            raise ParalabError(f"The references of item {number} are one string. Put it in a list.")
+        kept = [text for text in texts if text.strip()]
+        if not kept:
+            raise ParalabError(f"Item {number} has no reference. Give it one, or leave it out.")
+        items.append(Item(output, source, kept))
+    return items
+
+
+def ibleu(bleu: float, self_bleu: float, weight: float) -> float:
+    """Reward likeness to the references, and charge for likeness to the source."""
+    return weight * bleu - (1 - weight) * self_bleu
+
+
+class SummedMetric(Metric):
+    """A figure computed from the sum, over all items, of `width` counts."""
+
+    full_state_update = False
+    is_differentiable = False
+    width: int
+    sums: Tensor
+
+    def __init__(self, lowercase: bool = False, **options: Any) -> None:
+        super().__init__(**options)
+        self.lowercase = lowercase
+        self.add_state("sums", torch.zeros(self.width, dtype=torch.long), dist_reduce_fx="sum")
+
+    @abstractmethod
+    def count(self, item: Item) -> list[int]: ...
+
+    @abstractmethod
+    def figure(self, sums: list[int]) -> float: ...
+
+    def update(
+        self, outputs: Sequence[str], sources: Sequence[str], references: Sequence[Sequence[str]]
+    ) -> None:
+        """`references[i]` holds the references of item i, however many it has."""
+        items = checked_items(outputs, sources, references)
+        counts = [self.count(item.lower() if self.lowercase else item) for item in items]
+        self.sums += self.sums.new_tensor(counts).reshape(len(items), self.width).sum(dim=0)
+
+    def compute(self) -> Tensor:
+        return torch.tensor(self.figure(self.sums.tolist()), dtype=torch.float64)
+
+
+class Bleu(SummedMetric):
+    """sacrebleu's corpus BLEU against the references."""
+
+    width = 10
+
+    def count(self, item: Item) -> list[int]:
+        return _bleu_counts(item.output, item.references)
+
+    def figure(self, sums: list[int]) -> float:
+        return _corpus_bleu(sums)
+
+
+class SelfBleu(Bleu):
+    """Corpus BLEU against the source."""
+
+    def count(self, item: Item) -> list[int]:
+        return _bleu_counts(item.output, [item.source])
+
+
+class IBleu(SummedMetric):
+    """iBLEU of the corpus, with `weight` on BLEU and the rest against self-BLEU."""
+
+    width = 2 * Bleu.width
+
+    def __init__(self, weight: float, lowercase: bool = False, **options: Any) -> None:
+        super().__init__(lowercase, **options)
+        self.weight = weight
+
+    def count(self, item: Item) -> list[int]:
+        return _bleu_counts(item.output, item.references) + _bleu_counts(item.output, [item.source])
+
+    def figure(self, sums: list[int]) -> float:
+        bleu, self_bleu = _corpus_bleu(sums[: Bleu.width]), _corpus_bleu(sums[Bleu.width :])
+        return ibleu(bleu, self_bleu, self.weight)
+
+
+class Ratio(SummedMetric):
+    """`scale` times one sum over another, or 0 where there is nothing to divide by."""
+
+    width = 2
+    scale = 100
+
+    def figure(self, sums: list[int]) -> float:
+        part, whole = sums
+        return self.scale * part / whole if whole else 0.0
+
+
+class Meteor(Ratio):
+    """The mean of nltk's METEOR, each item against its best reference. It ignores case."""
+
+    # Fixed point: integers add up alike in any order, and not every device has float64.
+    UNIT = 10**12
+
+    def count(self, item: Item) -> list[int]:
+        references = [_tokens(reference) for reference in item.references]
+        meteor = meteor_score(references, _tokens(item.output), wordnet=load_wordnet())
+        return [round(meteor * self.UNIT), self.UNIT]
+
+
+class Copies(Ratio):
+    """The percentage of outputs that equal their source but for case, punctuation and spacing."""
+
+    def count(self, item: Item) -> list[int]:
+        return [int(sentence_key(item.output) == sentence_key(item.source)), 1]
+
+
+class LengthRatio(Ratio):
+    """All output tokens over all source tokens."""
+
+    scale = 1
+
+    def count(self, item: Item) -> list[int]:
+        return [len(_tokens(item.output)), len(_tokens(item.source))]
+
+
+def _tokens(text: str) -> list[str]:
+    return _SACREBLEU.tokenizer(text.rstrip()).split()
+
+
+def _bleu_counts(output: str, references: Sequence[str]) -> list[int]:
+    """Matched 1- to 4-grams, all 1- to 4-grams, the output's length, the nearest reference's."""
+    found = _SACREBLEU.sentence_score(output, references)
+    return [*found.counts, *found.totals, found.sys_len, found.ref_len]
+
+
+def _corpus_bleu(sums: list[int]) -> float:
+    return BLEU.compute_bleu(sums[:4], sums[4:8], sums[8], sums[9], smooth_method="exp").score

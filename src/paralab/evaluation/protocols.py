@@ -1,0 +1,112 @@
+"""Named ways to score paraphrases, and the signature that tells which scores compare."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import nltk
+import sacrebleu
+from torchmetrics import Metric, MetricCollection
+
+from paralab.data.wordnet import load_wordnet
+from paralab.errors import ParalabError
+from paralab.evaluation.metrics import (
+    TOKENIZER,
+    Bleu,
+    Copies,
+    IBleu,
+    Item,
+    LengthRatio,
+    Meteor,
+    SelfBleu,
+    checked_items,
+)
+
+
+@dataclass(frozen=True)
+class Protocol:
+    name: str
+    ibleu_weight: float
+    lowercase: bool
+    meteor: bool
+
+    def prepare(self) -> None:
+        """Get what scoring will need, so that a long run can fail before it starts."""
+        if self.meteor:
+            load_wordnet()
+
+    def metrics(self, **options: Any) -> MetricCollection:
+        """Fresh metrics, named as in `score`. The `options` are those of torchmetrics' `Metric`."""
+        options["lowercase"] = self.lowercase
+        metrics: dict[str, Metric | MetricCollection] = {
+            "ibleu": IBleu(self.ibleu_weight, **options),
+            "bleu": Bleu(**options),
+            "self_bleu": SelfBleu(**options),
+            **({"meteor": Meteor(**options)} if self.meteor else {}),
+            "copies": Copies(**options),
+            "length_ratio": LengthRatio(**options),
+        }
+        # Compute groups would tie together, for good, metrics whose first counts happen to agree.
+        return MetricCollection(metrics, compute_groups=False)
+
+    def signature(self, items: Sequence[Item]) -> str:
+        """All that a score depends on, apart from the outputs."""
+        data = json.dumps([(item.source, sorted(item.references)) for item in items])
+        fields = {
+            "protocol": self.name,
+            "weight": self.ibleu_weight,
+            "case": "lower" if self.lowercase else "mixed",
+            "tok": TOKENIZER,
+            "data": hashlib.sha256(data.encode()).hexdigest()[:8],
+            "items": len(items),
+            "sacrebleu": sacrebleu.__version__,
+        }
+        if self.meteor:
+            fields |= {"nltk": nltk.__version__, "wordnet": load_wordnet().get_version()}
+        return "|".join(f"{name}:{value}" for name, value in fields.items())
+
+
+PROTOCOLS = {
+    protocol.name: protocol
+    for protocol in [
+        Protocol("ruler", ibleu_weight=0.7, lowercase=True, meteor=True),
+        Protocol("ruler-cased", ibleu_weight=0.7, lowercase=False, meteor=True),
+    ]
+}
+
+
+def get_protocol(name: str) -> Protocol:
+    if name not in PROTOCOLS:
+        raise ParalabError(f"There is no protocol {name!r}. Choose from: {', '.join(PROTOCOLS)}.")
+    return PROTOCOLS[name]
+
+
+def score(
+    outputs: Sequence[str],
+    sources: Sequence[str],
+    references: Sequence[Sequence[str]],
+    protocol: str = "ruler",
+) -> dict[str, Any]:
+    """The protocol's figures, `items`, `signature`, and the Copy baseline's figures as `copy`.
+
+    `references[i]` holds the references of item i, however many it has.
+    """
+    chosen = get_protocol(protocol)
+    items = checked_items(outputs, sources, references)
+    if not items:
+        raise ParalabError("There is nothing to score. Give at least one item.")
+
+    def figures(texts: Sequence[str]) -> dict[str, float]:
+        # One process of a distributed run may call this alone, so it must not wait for the rest.
+        metrics = chosen.metrics(sync_on_compute=False)
+        metrics.update(texts, sources, references)
+        return {name: value.item() for name, value in metrics.compute().items()}
+
+    return {
+        **figures(outputs),
+        "items": len(items),
+        "signature": chosen.signature(items),
+        "copy": figures(sources),
+    }
