@@ -1,0 +1,70 @@
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from paralab.data.clusters import join_pairs, sentence_key, split_clusters
+from paralab.errors import ParalabError
+
+SENTENCES = st.text("abAB ?", min_size=1, max_size=3)
+CLUSTERS = [[f"a {n}", f"b {n}", f"c {n}"] for n in range(200)]
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        "ISN'T THE CAFÉ OPEN",
+        "Isn’t  the café open ?!",
+        "Isnt the cafe\u0301 open",
+        "ｉsnt thecaféopen",
+    ],
+)
+def test_key_ignores_case_punctuation_spacing_and_unicode_form(variant: str) -> None:
+    assert sentence_key(variant) == sentence_key("Isn't the café open?")
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("iPhone 6", "iPhone 7"), ("你好", "再见"), ("काम", "कम"), ("a b", "b a")]
+)
+def test_key_tells_other_wordings_apart(one: str, other: str) -> None:
+    assert sentence_key(one) != sentence_key(other)
+
+
+def test_pairs_join_through_any_spelling_and_keep_the_commonest() -> None:
+    pairs = [("a", "b?"), ("B", "c"), ("d", "b?"), ("x", "y"), ("Lone", "lone!")]
+    assert join_pairs(pairs) == ([["a", "b?", "c", "d"], ["x", "y"]], 1)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(SENTENCES, SENTENCES), max_size=12), st.randoms(use_true_random=False))
+def test_joining_keeps_pairs_together_in_any_order(
+    pairs: list[tuple[str, str]], rng: random.Random
+) -> None:
+    clusters, lone = join_pairs(pairs)
+    home = {sentence_key(s): n for n, cluster in enumerate(clusters) for s in cluster}
+    assert len(home) == sum(map(len, clusters))
+    for first, second in pairs:
+        if sentence_key(first) != sentence_key(second):
+            assert home[sentence_key(first)] == home[sentence_key(second)]
+    assert join_pairs((b, a) for a, b in rng.sample(pairs, len(pairs))) == (clusters, lone)
+
+
+def test_split_deals_each_cluster_once_and_shuffles() -> None:
+    train, valid, test = split_clusters(CLUSTERS, seed=0)
+    assert (len(train), len(valid), len(test)) == (180, 10, 10)
+    assert sorted(map(sorted, train + valid + test)) == sorted(CLUSTERS)
+    assert {cluster[0][0] for cluster in train} == {"a", "b", "c"}
+    assert train != sorted(train, key=min)
+
+
+def test_split_depends_on_the_seed_alone() -> None:
+    backwards = [cluster[::-1] for cluster in reversed(CLUSTERS)]
+    assert split_clusters(backwards, seed=0) == split_clusters(CLUSTERS, seed=0)
+    assert split_clusters(CLUSTERS, seed=1) != split_clusters(CLUSTERS, seed=0)
+
+
+def test_no_split_is_left_empty() -> None:
+    assert [len(split) for split in split_clusters(CLUSTERS[:3], seed=0)] == [1, 1, 1]
+    with pytest.raises(ParalabError, match="Found 2 paraphrase cluster"):
+        split_clusters(CLUSTERS[:2], seed=0)
