@@ -1,1 +1,8 @@
+"""Paraphrase generation. The names in `__all__` are the public Python interface."""
+
+from paralab.decoding.paraphraser import Paraphrase, Paraphraser
+from paralab.errors import ParalabError
+from paralab.methods import load
+
+__all__ = ["ParalabError", "Paraphrase", "Paraphraser", "load"]
 __version__ = "0.1.0"

@@ -1,0 +1,5 @@
+import sys
+
+from paralab.cli import main
+
+sys.exit(main())

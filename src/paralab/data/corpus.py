@@ -1,0 +1,58 @@
+"""A split's clusters as words, and the pairs that are drawn from them."""
+
+import random
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+from paralab.data.words import Words, split_words
+
+# Cluster number of a pair from outside the training split.
+HELD_OUT = -1
+
+
+class Pair(NamedTuple):
+    source: Words
+    target: Words
+    cluster: int
+
+
+class Corpus:
+    """The clusters that have two sentences of at most `max_words` words."""
+
+    def __init__(self, clusters: Sequence[Sequence[str]], max_words: int) -> None:
+        self.clusters: list[list[Words]] = []
+        self.texts: dict[Words, str] = {}
+        self.too_long = 0
+        for cluster in clusters:
+            texts = {split_words(text): text for text in cluster}
+            kept = {words: text for words, text in texts.items() if 0 < len(words) <= max_words}
+            self.too_long += sum(len(words) > max_words for words in texts)
+            if len(kept) > 1:
+                self.clusters.append(list(kept))
+                self.texts.update(kept)
+
+    def draw(self, rng: random.Random, per_cluster: int) -> list[Pair]:
+        """Shuffled pairs: each sentence once as a source, but no more than `per_cluster`.
+
+        Pairs grow with the square of a cluster's size, so without the cap a few popular
+        questions would be most of the data.
+        """
+        pairs = []
+        for number, cluster in enumerate(self.clusters):
+            ring = rng.sample(cluster, min(len(cluster), per_cluster + 1))
+            pairs += [
+                Pair(ring[i - 1], ring[i], number) for i in range(min(len(ring), per_cluster))
+            ]
+        rng.shuffle(pairs)
+        return pairs
+
+    def held_out(self, limit: int | None = None) -> list[Pair]:
+        """The first pair of each of the first clusters, as pairs that training has not seen."""
+        return [Pair(cluster[0], cluster[1], HELD_OUT) for cluster in self.clusters[:limit]]
+
+    def all_pairs(self, members: int) -> Iterator[Pair]:
+        """Every ordered pair among the first `members` sentences of each cluster."""
+        for number, cluster in enumerate(self.clusters):
+            for source, target in permutations(cluster[:members], 2):
+                yield Pair(source, target, number)

@@ -1,0 +1,64 @@
+"""The LightningDataModule that every method trains from."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from pytorch_lightning import LightningDataModule
+
+from paralab.data.corpus import Corpus, Pair
+
+# A method's way from pairs to tensors. Any noise comes from the generator that it is handed.
+Collate = Callable[[Sequence[Pair], random.Random], Any]
+
+PAIRS_PER_CLUSTER = 6
+BATCHES_SORTED_TOGETHER = 100
+
+
+def length_sorted(pairs: Sequence[Pair], batch_size: int) -> list[list[Pair]]:
+    """Batches whose sources, and then targets, are alike in length, so little is padding."""
+    ordered = sorted(pairs, key=lambda pair: (len(pair.source) // 3, len(pair.target)))
+    return [ordered[i : i + batch_size] for i in range(0, len(ordered), batch_size)]
+
+
+class PairDataModule(LightningDataModule):
+    """An endless stream of training pairs, drawn afresh by cluster, and fixed validation pairs.
+
+    Each process draws a stream of its own. All of them validate on the whole set, which keeps
+    scores free of the repeats that Lightning's sampler would pad it with.
+    """
+
+    def __init__(
+        self, train: Corpus, valid: Sequence[Pair], collate: Collate, batch_size: int, seed: int
+    ) -> None:
+        super().__init__()
+        self.train, self.valid, self.collate = train, valid, collate
+        self.batch_size, self.seed = batch_size, seed
+
+    def train_dataloader(self) -> Iterator[Any]:
+        rank = self.trainer.global_rank if self.trainer else 0
+        rng = random.Random(f"{self.seed} {rank}")
+        pool = self.batch_size * BATCHES_SORTED_TOGETHER
+        while True:
+            pairs = self.train.draw(rng, PAIRS_PER_CLUSTER)
+            for start in range(0, len(pairs), pool):
+                batches = length_sorted(pairs[start : start + pool], self.batch_size)
+                rng.shuffle(batches)
+                yield from (self.collate(batch, rng) for batch in batches)
+
+    def val_dataloader(self) -> Any:
+        rng = random.Random(self.seed)
+        return _Batches([self.collate(b, rng) for b in length_sorted(self.valid, self.batch_size)])
+
+
+class _Batches:
+    """Ready batches. Lightning would take a plain list for several loaders."""
+
+    def __init__(self, batches: list[Any]) -> None:
+        self.batches = batches
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.batches)
+
+    def __len__(self) -> int:
+        return len(self.batches)

@@ -1,0 +1,141 @@
+"""Text to lower-case words, and back to text as its writer spelled it."""
+
+import sys
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import regex
+
+Words = tuple[str, ...]
+# A position in the source sentence, or a word that the source does not supply.
+Piece = int | str
+
+_WORD = regex.compile(
+    r"""
+      https?://\S*[\w/]
+    | (?<=\w)['’]s\b                # apart, so that "what's" can stand for "what is"
+    | \w+ (?: (?: [-./@&] | ['’](?!s\b) | (?<=\d)[,:](?=\d) ) \w+ )* (?: [+\#]+(?!\w) )?
+    | (?=\S)\X
+    """,
+    regex.VERBOSE | regex.IGNORECASE,
+)
+_SENTENCE_ENDS = frozenset(".?!")
+_NO_SPACE_BEFORE = frozenset([*".?!,:;)]}%”", "'s"])
+_NO_SPACE_AFTER = frozenset("([{$“")
+_ENGLISH_SPELLING = {"i": "I", "i'm": "I'm", "i've": "I've"}
+
+
+def fold(word: str) -> str:
+    """The form in which words are compared."""
+    if not word.isascii():
+        word = "".join(unicodedata.normalize("NFC", word).replace("’", "'").split())
+    return sys.intern(word.lower())
+
+
+def split_words(text: str) -> Words:
+    """The words and punctuation marks of `text`, folded."""
+    return tuple(map(fold, _WORD.findall(text)))
+
+
+def is_punctuation(word: str) -> bool:
+    return not any(map(str.isalnum, word))
+
+
+class Run(NamedTuple):
+    """Words that stand in a row in two sentences, by where they start in each."""
+
+    source: int
+    target: int
+    length: int
+
+
+def shared_runs(source: Words, target: Sequence[str | None]) -> list[Run]:
+    """Runs that do not overlap on either side, longest first. `None` matches nothing."""
+    positions: dict[str | None, list[int]] = {}
+    for i, source_word in enumerate(source):
+        positions.setdefault(source_word, []).append(i)
+    free = {(i, j) for j, word in enumerate(target) for i in positions.get(word, ())}
+    runs = []
+    while free:
+        lengths: dict[tuple[int, int], int] = {}
+        for i, j in sorted(free, reverse=True):
+            lengths[i, j] = lengths.get((i + 1, j + 1), 0) + 1
+        start = min(lengths, key=lambda cell: (-lengths[cell], cell))
+        run = Run(*start, lengths[start])
+        runs.append(run)
+        free = {
+            (i, j)
+            for i, j in free
+            if not (0 <= i - run.source < run.length or 0 <= j - run.target < run.length)
+        }
+    return runs
+
+
+class Sentence:
+    """A text that remembers how each of its words was written."""
+
+    def __init__(self, text: str) -> None:
+        found = list(_WORD.finditer(text))
+        self.text = text
+        self.written: list[str] = [word.group() for word in found]
+        self.words: Words = tuple(map(fold, self.written))
+        ends = [0, *(word.end() for word in found)]
+        self._gaps = [text[end : word.start()] for end, word in zip(ends, found, strict=False)]
+
+    def starts_sentence(self, position: int) -> bool:
+        return position == 0 or self.words[position - 1] in _SENTENCE_ENDS
+
+    def restore(self, words: Words, spelling: Mapping[str, str]) -> str:
+        """Write `words`, a rewording of this sentence, with this sentence's capitals."""
+        pieces: list[Piece] = list(words)
+        for run in shared_runs(self.words, words):
+            for offset in range(run.length):
+                pieces[run.target + offset] = run.source + offset
+        # A word used twice keeps its spelling too; a capital that only opened a sentence goes.
+        own = {
+            word: written
+            for i, (word, written) in enumerate(zip(self.words, self.written, strict=True))
+            if word not in spelling or not self.starts_sentence(i) or not written.istitle()
+        }
+        for j, piece in enumerate(pieces):
+            inside = j > 0 and words[j - 1] not in _SENTENCE_ENDS
+            if isinstance(piece, int) and inside and self.starts_sentence(piece):
+                pieces[j] = words[j]
+        return self.render(pieces, {w: own.get(w, spelling.get(w, w)) for w in words})
+
+    def render(self, pieces: Sequence[Piece], spelling: Mapping[str, str] | None = None) -> str:
+        """Join pieces into text. Neighbours in the source keep the spacing that they had."""
+        spelling = _ENGLISH_SPELLING if spelling is None else spelling
+        capitals = self.text != self.text.lower()
+        opens_with_capital = next((c for c in self.text if c.isalpha()), "").isupper()
+        text = ""
+        for j, piece in enumerate(pieces):
+            if isinstance(piece, int):
+                word, moved = self.written[piece], not self.starts_sentence(piece)
+            else:
+                word, moved = spelling.get(piece, piece) if capitals else piece, True
+            opens = j == 0 or self._word(pieces[j - 1]) in _SENTENCE_ENDS
+            if opens and moved and opens_with_capital and word.islower():
+                word = word[0].upper() + word[1:]
+            text += (self._gap(pieces[j - 1], piece) if j else "") + word
+        return text
+
+    def _word(self, piece: Piece) -> str:
+        return self.words[piece] if isinstance(piece, int) else piece
+
+    def _gap(self, before: Piece, after: Piece) -> str:
+        if isinstance(before, int) and after == before + 1:
+            return self._gaps[before + 1]
+        if self._word(after) in _NO_SPACE_BEFORE or self._word(before) in _NO_SPACE_AFTER:
+            return ""
+        # A quotation mark shows by its spacing in the source whether it opens or closes.
+        closes = isinstance(after, int) and self._is_mark(after) and self._is_attached(after)
+        opens = isinstance(before, int) and self._is_mark(before) and not self._is_attached(before)
+        return "" if closes or opens else " "
+
+    def _is_mark(self, position: int) -> bool:
+        return self.words[position] in "\"'‘"
+
+    def _is_attached(self, position: int) -> bool:
+        return position > 0 and not self._gaps[position]

@@ -1,0 +1,73 @@
+"""The common words by number; rarer words take numbered slots, sentence by sentence."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from paralab.data.corpus import Corpus
+from paralab.data.words import Sentence, Words, fold
+
+PAD, BOS, EOS, SEP, UNK = range(5)
+SPECIALS = 5
+SLOTS = 64
+
+
+class Vocabulary:
+    """Token ids: the specials, the words, and then `SLOTS` slots.
+
+    A word that the vocabulary lacks takes the next free slot of its example. The network can
+    then tell such words apart and copy them, although it cannot write them unprompted.
+    """
+
+    def __init__(self, spellings: Sequence[str]) -> None:
+        self.spelling = {fold(written): written for written in spellings}
+        self.words = list(self.spelling)
+        self.ids = {word: SPECIALS + i for i, word in enumerate(self.words)}
+        self.first_slot = SPECIALS + len(self.words)
+
+    @classmethod
+    def of(cls, corpus: Corpus, size: int, min_clusters: int) -> Self:
+        """The words that most clusters use, each as it is usually written inside a sentence."""
+        counts = Counter(w for cluster in corpus.clusters for w in set().union(*cluster))
+        ranked = sorted(counts, key=lambda word: (-counts[word], word))
+        written: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for cluster in corpus.clusters:
+            sentence = Sentence(corpus.texts[cluster[0]])
+            for i, word in enumerate(sentence.words):
+                if not sentence.starts_sentence(i):
+                    written[word][sentence.written[i].replace("’", "'")] += 1
+        common = [word for word in ranked[:size] if counts[word] >= min_clusters]
+        return cls([max(written[w], key=written[w].__getitem__, default=w) for w in common])
+
+    def __len__(self) -> int:
+        return self.first_slot + SLOTS
+
+    def __contains__(self, word: str) -> bool:
+        return word in self.ids
+
+    def rare_words(self, words: Words) -> list[str]:
+        """What the slots stand for in an example whose input is `words`."""
+        return list(dict.fromkeys(word for word in words if word not in self.ids))[:SLOTS]
+
+    def encode(self, words: Words, rare: Sequence[str]) -> list[int]:
+        return [
+            self.ids.get(word) or (self.first_slot + rare.index(word) if word in rare else UNK)
+            for word in words
+        ]
+
+    def encode_pair(self, first: Words, second: Words, rare: Sequence[str]) -> list[int]:
+        return [*self.encode(first, rare), SEP, *self.encode(second, rare), EOS]
+
+    def decode(self, ids: Iterable[int], rare: Sequence[str]) -> Words:
+        return tuple(
+            self.words[i - SPECIALS] if i < self.first_slot else rare[i - self.first_slot]
+            for i in ids
+        )
+
+
+def pad(rows: Sequence[Sequence[int]]) -> Tensor:
+    width = max(map(len, rows))
+    return torch.tensor([[*row, *[PAD] * (width - len(row))] for row in rows])

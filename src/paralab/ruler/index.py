@@ -1,0 +1,84 @@
+"""Inverted indexes, so that neither coverage nor the choice of a rule scans everything.
+
+Both rest on one fact: a sentence that follows a pattern has all of the pattern's keys, which
+are its literal words and word pairs, the sentence's ends counting as words.
+"""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from paralab.data.words import Words
+from paralab.ruler.rule import Pattern, Rule, Spans, match
+
+Key = str | tuple[str, str]
+_END = ""
+
+
+def sentence_keys(words: Words) -> set[Key]:
+    return {_END, *words, *pairwise((_END, *words, _END))}
+
+
+def pattern_keys(pattern: Pattern) -> list[Key]:
+    """Word pairs, and the words that are in no pair. Never empty."""
+    items = (_END, *pattern, _END)
+    pairs = [(a, b) for a, b in pairwise(items) if isinstance(a, str) and isinstance(b, str)]
+    paired = {word for pair in pairs for word in pair}
+    lone = [item for item in pattern if isinstance(item, str) and item not in paired]
+    return [*pairs, *lone] or [_END]
+
+
+class SentenceIndex:
+    """Finds the sentences that follow a pattern."""
+
+    def __init__(self, sentences: Sequence[Words]) -> None:
+        self.sentences = sentences
+        self._postings: defaultdict[Key, array[int]] = defaultdict(lambda: array("i"))
+        for number, words in enumerate(sentences):
+            for key in sentence_keys(words):
+                self._postings[key].append(number)
+
+    def matches(self, pattern: Pattern) -> Iterator[tuple[int, Spans]]:
+        """Matching sentences by number, in order, and lazily: a caller may need only a few."""
+        keys = pattern_keys(pattern)
+        if any(key not in self._postings for key in keys):
+            return
+        postings = (np.frombuffer(self._postings[key], dtype=np.intc) for key in keys)
+        rarest, *others = sorted(postings, key=len)
+        start, size = 0, 256
+        while start < len(rarest):
+            numbers = rarest[start : start + size]
+            for other in others:
+                numbers = numbers[other.take(other.searchsorted(numbers), mode="clip") == numbers]
+            for number in numbers.tolist():
+                if (spans := match(pattern, self.sentences[number])) is not None:
+                    yield number, spans
+            start, size = start + size, 2 * size
+
+
+class RuleIndex:
+    """Finds the rules that a sentence follows. Each pattern is filed under its rarest key."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = rules
+        self._numbers: defaultdict[Pattern, list[int]] = defaultdict(list)
+        for number, rule in enumerate(rules):
+            self._numbers[rule.left].append(number)
+        counts = Counter(key for left in self._numbers for key in pattern_keys(left))
+        self._patterns: defaultdict[Key, list[Pattern]] = defaultdict(list)
+        for left in self._numbers:
+            self._patterns[min(pattern_keys(left), key=counts.__getitem__)].append(left)
+
+    def matches(self, words: Words) -> list[tuple[int, Spans]]:
+        """Matching rules by number, in order."""
+        found = [
+            (number, spans)
+            for key in sentence_keys(words)
+            for left in self._patterns.get(key, ())
+            if (spans := match(left, words)) is not None
+            for number in self._numbers[left]
+        ]
+        return sorted(found, key=lambda item: item[0])

@@ -1,0 +1,128 @@
+"""Abstract rules (Eq. 1-4): `how do i $1 ? -> what is the best way to $1 ?`."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+from paralab.data.words import Piece, Sentence, Words, is_punctuation, split_words
+from paralab.errors import ParalabError
+
+# Literal words and placeholders. On the left, placeholders count up from 1.
+Pattern = tuple[str | int, ...]
+# For each placeholder, the positions of the words that it stands for.
+Spans = tuple[range, ...]
+
+_PLACEHOLDER = re.compile(r"\$(\d{1,6})")
+
+
+class Rule(NamedTuple):
+    """If a sentence follows `left`, write `right` (Eq. 1)."""
+
+    left: Pattern
+    right: Pattern
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        sides = [_parse_pattern(side) for side in text.split("->")]
+        if len(sides) != 2 or not all(sides):
+            raise ParalabError("a rule is two patterns with one '->' between them")
+        left, right = sides
+        numbers = [item for item in left if isinstance(item, int)]
+        if len(set(numbers)) < len(numbers):
+            raise ParalabError("a placeholder may stand only once on the left")
+        if unknown := [item for item in right if isinstance(item, int) and item not in numbers]:
+            raise ParalabError(f"${unknown[0]} stands on the right but not on the left")
+        left, right = (
+            tuple(numbers.index(item) + 1 if isinstance(item, int) else item for item in side)
+            for side in sides
+        )
+        return cls(left, right)
+
+    def __str__(self) -> str:
+        return " -> ".join(
+            " ".join(f"${item}" if isinstance(item, int) else item for item in side)
+            for side in self
+        )
+
+    @property
+    def is_catch_all(self) -> bool:
+        """Whether the left side says too little about a sentence to justify rewriting it."""
+        holes = [isinstance(item, int) for item in self.left]
+        if any(a and b for a, b in zip(holes, holes[1:], strict=False)):
+            return True
+        words = [isinstance(item, str) and not is_punctuation(item) for item in self.left]
+        return not words[0] and sum(words) < 2
+
+    def fill(self, words: Words, spans: Spans) -> Words:
+        """Eq. 3: the right side, with each placeholder's words put in."""
+        filled: list[str] = []
+        for item in self.right:
+            if isinstance(item, int):
+                span = spans[item - 1]
+                filled += words[span.start : span.stop]
+            else:
+                filled.append(item)
+        return tuple(filled)
+
+    def transform(self, words: Words) -> Words | None:
+        """Eq. 4: T(r, X), or None where the rule does not match."""
+        spans = match(self.left, words)
+        return None if spans is None else self.fill(words, spans)
+
+    def apply(self, text: str) -> str | None:
+        """T(r, X) on text: the spans keep their capitals, spelling and spacing."""
+        sentence = Sentence(text)
+        spans = match(self.left, sentence.words)
+        if spans is None:
+            return None
+        pieces: list[Piece] = []
+        for item in self.right:
+            pieces += spans[item - 1] if isinstance(item, int) else [item]
+        return sentence.render(pieces)
+
+
+def match(pattern: Pattern, words: Words) -> Spans | None:
+    """Eq. 2: what each placeholder stands for, if the whole sentence follows the pattern.
+
+    A placeholder takes one word or more, and as few as it can. The earliest place for a literal
+    run leaves most room for the others, so nothing is ever taken back.
+    """
+    runs = literal_runs(pattern)
+    if len(runs) == 1:
+        return () if words == runs[0] else None
+    start, end = len(runs[0]), len(words) - len(runs[-1])
+    if words[:start] != runs[0] or words[end:] != runs[-1]:
+        return None
+    spans = []
+    for run in runs[1:-1]:
+        for at in range(start + 1, end - len(run)):
+            if words[at : at + len(run)] == run:
+                break
+        else:
+            return None
+        spans.append(range(start, at))
+        start = at + len(run)
+    return (*spans, range(start, end)) if start < end else None
+
+
+@lru_cache(maxsize=1 << 16)
+def literal_runs(pattern: Pattern) -> tuple[Words, ...]:
+    """The words before, between and after the placeholders."""
+    runs: list[list[str]] = [[]]
+    for item in pattern:
+        if isinstance(item, int):
+            runs.append([])
+        else:
+            runs[-1].append(item)
+    return tuple(map(tuple, runs))
+
+
+def _parse_pattern(text: str) -> Pattern:
+    items: list[str | int] = []
+    for i, part in enumerate(_PLACEHOLDER.split(text)):
+        if i % 2:
+            items.append(int(part))
+        else:
+            for chunk in part.split():
+                items += ["'s"] if chunk.lower() in ("'s", "’s") else split_words(chunk)
+    return tuple(items)

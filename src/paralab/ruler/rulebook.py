@@ -1,0 +1,90 @@
+"""The rulebook (Eq. 16-18): scored rules, the choice among them, and their text file."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from paralab.atomic import write_text
+from paralab.data.textfile import read_lines
+from paralab.data.words import Words
+from paralab.errors import ParalabError
+from paralab.ruler.index import RuleIndex
+from paralab.ruler.rule import Rule
+
+FILE_NAME = "rules.txt"
+
+_SEPARATOR = "::"  # never part of a rule, whose punctuation marks stand apart
+_HEADER = """\
+# A rule on each line:  pattern -> rewrite :: score :: S(r) :: support :: example
+# $1, $2, ... stand for one word or more. Of the rules that match, the highest score is used.
+# Change a score, delete a line, or add one. All after the rule is optional; the score is then 1.
+"""
+
+
+class Entry(NamedTuple):
+    rule: Rule
+    score: float = 1.0  # decides between the rules that match
+    generalisability: float | None = None  # S(r)
+    support: int | None = None  # training clusters that the rule was drawn from
+    example: str | None = None  # a sentence that it matches
+
+    @classmethod
+    def parse(cls, line: str) -> Self:
+        fields = [field.strip() for field in line.split(_SEPARATOR, 4)]
+        rule, score, generalisability, support, example = fields + [""] * (5 - len(fields))
+        try:
+            entry = cls(
+                Rule.parse(rule.removeprefix("\\")),
+                float(score or 1),
+                float(generalisability) if generalisability else None,
+                int(support) if support else None,
+                example or None,
+            )
+        except ValueError:
+            raise ParalabError("score, S(r) and support must be numbers, such as 0.5") from None
+        if not (0 <= entry.score <= 1 and math.isfinite(entry.generalisability or 0)):
+            raise ParalabError("a score must be from 0 to 1")
+        return entry
+
+    def __str__(self) -> str:
+        fields = ["" if field is None else " ".join(str(field).split()) for field in self]
+        while not fields[-1]:
+            fields.pop()
+        line = f" {_SEPARATOR} ".join(fields)
+        return f"\\{line}" if line.startswith(("#", "\\")) else line
+
+
+class Draft(NamedTuple):
+    entry: Entry
+    words: Words  # T(r, X)
+
+
+class Rulebook:
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.entries = sorted(entries, key=lambda entry: -entry.score)
+        self._index = RuleIndex([entry.rule for entry in self.entries])
+
+    def drafts(self, words: Words) -> list[Draft]:
+        """What each matching rule makes of a sentence, best rule first, if that is a change."""
+        matches = ((self.entries[number], spans) for number, spans in self._index.matches(words))
+        drafts = (Draft(entry, entry.rule.fill(words, spans)) for entry, spans in matches)
+        return [draft for draft in drafts if draft.words != words]
+
+    def choose(self, words: Words) -> Draft | None:
+        """Eq. 18: the matching rule with the highest score."""
+        return next(iter(self.drafts(words)), None)
+
+    def write(self, path: Path) -> None:
+        write_text(path, _HEADER + "".join(f"{entry}\n" for entry in self.entries))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        entries = []
+        for number, line in enumerate(read_lines(path), start=1):
+            if line.strip() and not line.lstrip().startswith("#"):
+                try:
+                    entries.append(Entry.parse(line))
+                except ParalabError as error:
+                    raise ParalabError(f"{path}, line {number}: {error}.") from error
+        return cls(entries)

@@ -1,0 +1,95 @@
+"""A model folder: all that a trained model needs, as JSON, text and safetensors."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from paralab.atomic import staged
+from paralab.errors import ParalabError
+
+if TYPE_CHECKING:
+    from torch import nn
+
+FORMAT_VERSION = 1
+CARD = "model.json"
+WEIGHTS = "weights.safetensors"
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    method: str
+    trained_on: str
+    settings: dict[str, Any]
+
+    @classmethod
+    def open(cls, path: Path | str) -> Self:
+        """Read the card in `path`, which is a model folder or the run folder around one."""
+        given = Path(path).expanduser()
+        folder = next((f for f in (given, given / "model") if (f / CARD).is_file()), None)
+        if folder is None:
+            cause = f"it has no {CARD} or model/{CARD}" if given.is_dir() else "no such folder"
+            raise ParalabError(
+                f"{given} is not a model: {cause}. Name a finished run, or train one with "
+                "`paralab train ruler`."
+            )
+        with _reading(folder / CARD):
+            card = json.loads((folder / CARD).read_bytes())
+            version = card.pop("format_version")
+            if version != FORMAT_VERSION:
+                raise ParalabError(
+                    f"{folder} has format version {version}, but this paralab reads only "
+                    f"version {FORMAT_VERSION}. Upgrade paralab."
+                )
+            return cls(folder, **card)
+
+    @classmethod
+    @contextmanager
+    def create(
+        cls, path: Path, method: str, trained_on: str, settings: dict[str, Any]
+    ) -> Iterator[Self]:
+        """A folder to write into, which appears at `path` once it is whole."""
+        with staged(path) as draft:
+            draft.mkdir()
+            folder = cls(draft, method, trained_on, settings)
+            card = {"method": method, "trained_on": trained_on, "settings": settings}
+            folder.write_json(CARD, {"format_version": FORMAT_VERSION, **card})
+            yield folder
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[Path]:
+        """The path of a file. If the block cannot make sense of it, the error names the file."""
+        with _reading(self.path / name):
+            yield self.path / name
+
+    def write_json(self, name: str, value: object) -> None:
+        text = json.dumps(value, indent=1, ensure_ascii=False)
+        (self.path / name).write_text(text + "\n", encoding="utf-8")
+
+    def write_weights(self, network: "nn.Module") -> None:
+        from safetensors.torch import save
+
+        # `save_file` would leave the weights readable by their owner alone.
+        (self.path / WEIGHTS).write_bytes(save(network.state_dict()))
+
+    def read_weights(self, network: "nn.Module") -> None:
+        from safetensors import SafetensorError
+        from safetensors.torch import load_file
+
+        with _reading(self.path / WEIGHTS, SafetensorError, RuntimeError):
+            network.load_state_dict(load_file(self.path / WEIGHTS), strict=True)
+
+
+@contextmanager
+def _reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, *errors) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise ParalabError(
+            f"{path} is missing, damaged or from another model ({type(error).__name__}: {cause}). "
+            "Copy the whole model folder again."
+        ) from error

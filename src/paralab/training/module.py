@@ -1,0 +1,64 @@
+"""The LightningModules that methods build on."""
+
+from typing import NamedTuple
+
+import torch
+from pytorch_lightning import LightningModule
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from torch import Tensor, nn
+
+from paralab.nets.vocabulary import PAD
+from paralab.training.settings import StageSettings
+
+WARM_UP = 0.05
+
+
+class StageModule(LightningModule):
+    """A module that AdamW trains for one stage, keeping its best weights by `monitor`."""
+
+    monitor, mode = "valid/loss", "min"
+
+    def __init__(self, stage: StageSettings) -> None:
+        super().__init__()
+        self.stage = stage
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        matrices = [p for p in self.parameters() if p.dim() > 1]
+        vectors = [p for p in self.parameters() if p.dim() <= 1]
+        optimizer = torch.optim.AdamW(
+            [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}],
+            lr=self.stage.learning_rate,
+            betas=(0.9, 0.98),
+            weight_decay=self.stage.weight_decay,
+            fused=True,
+        )
+        steps = self.stage.steps
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimizer, lambda step: min((step + 1) / (WARM_UP * steps), 1 - step / steps)
+        )
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+
+class Batch(NamedTuple):
+    source: Tensor  # [batch, source length]
+    target: Tensor  # [batch, target length], each row ending in EOS
+
+
+class Seq2Seq(StageModule):
+    """Trains a network that gives the loss of each target token."""
+
+    def __init__(self, network: nn.Module, stage: StageSettings) -> None:
+        super().__init__(stage)
+        self.network = network
+
+    def training_step(self, batch: Batch, index: int) -> Tensor:
+        return self._loss(batch, "train/loss")
+
+    def validation_step(self, batch: Batch, index: int) -> None:
+        self._loss(batch, "valid/loss")
+
+    def _loss(self, batch: Batch, name: str) -> Tensor:
+        tokens = int((batch.target != PAD).sum())
+        loss = self.network(*batch).sum() / tokens
+        self.log(name, loss, prog_bar=True, batch_size=tokens, sync_dist=not self.training)
+        return loss

@@ -1,0 +1,104 @@
+"""A run's settings, from their defaults, then a YAML recipe, then flags."""
+
+import hashlib
+import re
+from argparse import ArgumentError
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import yaml
+from jsonargparse import ArgumentParser, dict_to_namespace
+
+from paralab.data.textfile import read_lines
+from paralab.errors import ParalabError
+from paralab.training.settings import RunSettings
+
+Settings = TypeVar("Settings")
+
+LONGEST_READABLE_SUFFIX = 40
+
+
+class Request(NamedTuple):
+    """What `paralab train METHOD ...` was asked to do."""
+
+    settings: RunSettings
+    data: Path | None
+    out: Path | None
+    recipe: Path | None
+    overrides: dict[str, Any]  # the flags that depart from the recipe
+
+    def run_folder(self, method: str, dataset: str) -> Path:
+        """runs/METHOD-DATASET, with a suffix for another recipe and for overridden settings."""
+        if self.out is not None:
+            return self.out
+        name = f"{method}-{dataset}"
+        parts = [f"{key}{value}" for key, value in self.overrides.items()]
+        if self.recipe is not None and self.recipe.stem != name:
+            parts.insert(0, self.recipe.stem.removeprefix(f"{name}-"))
+        suffix = "".join(f"-{part}" for part in parts)
+        if len(suffix) > LONGEST_READABLE_SUFFIX:
+            suffix = "-" + hashlib.sha256(suffix.encode()).hexdigest()[:8]
+        return Path("runs", re.sub(r"[^\w.-]", "_", name + suffix))
+
+
+def parse_request(method: str, kind: type[RunSettings], arguments: Sequence[str]) -> Request:
+    parser = _parser(kind, prog=f"paralab train {method}")
+    try:
+        given = parser.parse_args(list(arguments), defaults=False).as_dict()
+    except ArgumentError as error:
+        raise ParalabError(
+            f"{_one_line(error)}. `paralab train {method} --help` lists the settings."
+        ) from error
+    paths = {name: given.pop(name, None) for name in ("data", "out", "config")}
+    data, out, recipe = (None if p is None else Path(p).expanduser() for p in paths.values())
+    written = {} if recipe is None else _flatten(_read_recipe(recipe))
+    try:
+        base = _flatten(asdict(build_settings(kind, written)))
+    except ParalabError as error:
+        raise ParalabError(f"{recipe}: {error}") from error
+    overrides = {key: value for key, value in sorted(_flatten(given).items()) if value != base[key]}
+    return Request(build_settings(kind, base | overrides), data, out, recipe, overrides)
+
+
+def build_settings(kind: type[Settings], values: dict[str, Any]) -> Settings:
+    """The dataclass `kind` from `values`, which may leave settings out but may not invent any."""
+    parser = ArgumentParser(exit_on_error=False)
+    parser.add_class_arguments(kind, "settings")
+    try:
+        parsed = parser.parse_object(dict_to_namespace({"settings": values}))
+    except ArgumentError as error:
+        raise ParalabError(f"Bad setting: {_one_line(error).replace('settings.', '')}.") from error
+    return parser.instantiate(parsed).settings
+
+
+def _parser(kind: type[RunSettings], prog: str) -> ArgumentParser:
+    parser = ArgumentParser(prog=prog, usage="%(prog)s [options]", exit_on_error=False)
+    parser.add_argument("--config", metavar="RECIPE", help="a YAML recipe; flags override it")
+    parser.add_argument("--data", metavar="DIR", help="a prepared dataset; else the sample")
+    parser.add_argument("--out", metavar="RUN", help="a new folder; else runs/METHOD-DATASET")
+    parser.add_class_arguments(kind)
+    return parser
+
+
+def _read_recipe(path: Path) -> dict[str, Any]:
+    try:
+        values = yaml.safe_load("\n".join(read_lines(path))) or {}
+    except yaml.YAMLError as error:
+        raise ParalabError(f"{path} is not valid YAML: {_one_line(error)}") from error
+    if not isinstance(values, dict):
+        raise ParalabError(f"{path} is not a recipe: expected lines such as `seed: 1`.")
+    return values
+
+
+def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        flat |= _flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return flat
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split()).rstrip(".")

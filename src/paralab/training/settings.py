@@ -1,0 +1,86 @@
+"""Settings that every method's training shares."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from paralab.settings import require, require_at_least
+
+
+@dataclass
+class StageSettings:
+    """One stage of training.
+
+    Args:
+        steps: Updates to make.
+        batch_size: Pairs in an update, for each process.
+        learning_rate: The peak of a rate that rises for 5% of the steps and then falls to 0.
+        weight_decay: AdamW's decay of the weight matrices.
+        validations: How often to validate and save a checkpoint, in all.
+    """
+
+    steps: int = 500
+    batch_size: int = 64
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.05
+    validations: int = 5
+
+    def __post_init__(self) -> None:
+        require_at_least(0, self)
+        for name in ("steps", "batch_size", "validations"):
+            require(getattr(self, name) >= 1, f"{name} must be at least 1")
+
+
+@dataclass
+class TrainerSettings:
+    """Where to train; these go to Lightning's Trainer.
+
+    Args:
+        accelerator: The kind of device.
+        devices: Processes on each node. More than one means DDP.
+        num_nodes: Machines.
+    """
+
+    accelerator: Literal["auto", "cpu", "gpu"] = "auto"
+    devices: int = 1
+    num_nodes: int = 1
+
+    def __post_init__(self) -> None:
+        require_at_least(1, self)
+
+
+@dataclass
+class WandbSettings:
+    """Weights & Biases.
+
+    Args:
+        mode: With auto, online if you are logged in and offline if not.
+        project: The project that runs are filed under.
+    """
+
+    mode: Literal["auto", "offline", "disabled"] = "auto"
+    project: str = "paralab"
+
+
+@dataclass
+class RunSettings:
+    """A run of any method.
+
+    Args:
+        seed: Seeds the weights, the batches and all sampling.
+        valid_items: The most validation pairs to watch during training.
+        report_split: The split that the finished model is scored on. Use valid while you tune.
+        report_items: The most items of that split to score.
+        trainer: Where to train.
+        wandb: Weights & Biases.
+    """
+
+    seed: int = 0
+    valid_items: int = 1000
+    report_split: Literal["valid", "test"] = "test"
+    report_items: int = 2000
+    trainer: TrainerSettings = field(default_factory=TrainerSettings)
+    wandb: WandbSettings = field(default_factory=WandbSettings)
+
+    def __post_init__(self) -> None:
+        require_at_least(1, self, but=["seed"])
+        require(0 <= self.seed < 2**32, "seed must be from 0 to 4294967295")
