@@ -3,9 +3,11 @@
 import random
 from collections.abc import Iterator, Sequence
 from itertools import permutations
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from paralab.data.words import Words, split_words
+from paralab.data.dataset import Dataset
+from paralab.data.words import Words, split_words, word_pairs
+from paralab.errors import ParalabError
 
 # Cluster number of a pair from outside the training split.
 HELD_OUT = -1
@@ -15,6 +17,16 @@ class Pair(NamedTuple):
     source: Words
     target: Words
     cluster: int
+
+    @property
+    def changes(self) -> frozenset[str]:
+        """The words that only one side has."""
+        return frozenset(self.source).symmetric_difference(self.target)
+
+    def gain(self, draft: Words) -> int:
+        """How many more of the target's word pairs `draft` has than the source does."""
+        wanted = word_pairs(self.target)
+        return len(wanted & word_pairs(draft)) - len(wanted & word_pairs(self.source))
 
 
 class Corpus:
@@ -31,6 +43,16 @@ class Corpus:
             if len(kept) > 1:
                 self.clusters.append(list(kept))
                 self.texts.update(kept)
+
+    @classmethod
+    def of(cls, dataset: Dataset, split: str, max_words: int) -> Self:
+        corpus = cls(dataset.split(split), max_words)
+        if not corpus.clusters:
+            raise ParalabError(
+                f"The {split} split of {dataset.label} has no pair of paraphrases with at most "
+                f"{max_words} words each. Use more data, or raise --network.max_words."
+            )
+        return corpus
 
     def draw(self, rng: random.Random, per_cluster: int) -> list[Pair]:
         """Shuffled pairs: each sentence once as a source, but no more than `per_cluster`.

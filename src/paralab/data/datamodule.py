@@ -29,11 +29,18 @@ class PairDataModule(LightningDataModule):
     """
 
     def __init__(
-        self, train: Corpus, valid: Sequence[Pair], collate: Collate, batch_size: int, seed: int
+        self,
+        train: Corpus,
+        valid: Sequence[Pair],
+        collate: Collate,
+        batch_size: int,
+        seed: int | str,
+        prefer: Callable[[Pair], bool] = lambda pair: True,
     ) -> None:
+        """Training keeps to the pairs that it is told to `prefer`, if there are any."""
         super().__init__()
         self.train, self.valid, self.collate = train, valid, collate
-        self.batch_size, self.seed = batch_size, seed
+        self.batch_size, self.seed, self.prefer = batch_size, seed, prefer
 
     def train_dataloader(self) -> Iterator[Any]:
         rank = self.trainer.global_rank if self.trainer else 0
@@ -41,6 +48,7 @@ class PairDataModule(LightningDataModule):
         pool = self.batch_size * BATCHES_SORTED_TOGETHER
         while True:
             pairs = self.train.draw(rng, PAIRS_PER_CLUSTER)
+            pairs = list(filter(self.prefer, pairs)) or pairs
             for start in range(0, len(pairs), pool):
                 batches = length_sorted(pairs[start : start + pool], self.batch_size)
                 rng.shuffle(batches)

@@ -57,6 +57,12 @@ def load_wordnet() -> WordNetCorpusReader:
     return _load(os.environ.get("PARALAB_WORDNET", ""), cache_dir() / "wordnet", os.getpid())
 
 
+def lemma(word: str) -> str:
+    """The word without its number or tense."""
+    wordnet = load_wordnet()
+    return wordnet.morphy(word, "v") or wordnet.morphy(word, "n") or word
+
+
 @functools.cache
 def _load(choice: str, cached: Path, _process: int) -> WordNetCorpusReader:
     if choice and choice not in ROUTES:

@@ -3,6 +3,7 @@
 import sys
 import unicodedata
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -40,6 +41,11 @@ def split_words(text: str) -> Words:
 
 def is_punctuation(word: str) -> bool:
     return not any(map(str.isalnum, word))
+
+
+def word_pairs(words: Words) -> set[tuple[str, str]]:
+    """Neighbouring words. The sentence's ends count as empty words."""
+    return set(pairwise(("", *words, "")))
 
 
 class Run(NamedTuple):

@@ -35,6 +35,11 @@ class Answer(NamedTuple):
         paraphrases = [asdict(paraphrase) for paraphrase in self.paraphrases]
         return json.dumps({"source": self.source, "paraphrases": paraphrases})
 
+    def to_text(self) -> str:
+        """The source, and beneath it each paraphrase with its rule."""
+        lines = [f"  {p.text}  [{p.rule or 'no rule'}]" for p in self.paraphrases]
+        return "\n".join([self.source, *lines])
+
 
 class Paraphraser(ABC):
     def paraphrase(self, texts: Iterable[str], n: int = 1, seed: int = 0) -> list[list[Paraphrase]]:

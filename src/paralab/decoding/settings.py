@@ -25,3 +25,8 @@ class SearchSettings:
     def __post_init__(self) -> None:
         require(1 <= self.width <= 256, "width must be from 1 to 256")
         require(self.temperature > 0, "temperature must be above 0")
+
+
+@dataclass
+class SelectionSettings:
+    """The choice among candidates. Copies of the input and repeats are always dropped."""

@@ -13,6 +13,7 @@ from paralab.data.words import Sentence, Words, fold
 PAD, BOS, EOS, SEP, UNK = range(5)
 SPECIALS = 5
 SLOTS = 64
+COMMON_WORDS = 200
 
 
 class Vocabulary:
@@ -47,6 +48,10 @@ class Vocabulary:
 
     def __contains__(self, word: str) -> bool:
         return word in self.ids
+
+    def rarity(self, word: str) -> float:
+        """From near 0 for the commonest words to 1 for those that the vocabulary lacks."""
+        return min(1.0, (self.ids[word] - SPECIALS + 1) / COMMON_WORDS) if word in self.ids else 1.0
 
     def rare_words(self, words: Words) -> list[str]:
         """What the slots stand for in an example whose input is `words`."""

@@ -10,7 +10,6 @@ from paralab.data.corpus import Pair
 from paralab.data.datamodule import Collate
 from paralab.data.words import Words
 from paralab.nets.copy_transformer import CopyTransformer
-from paralab.nets.settings import NetworkSettings
 from paralab.nets.vocabulary import EOS, PAD, Vocabulary, pad
 from paralab.training.module import Batch, Seq2Seq
 from paralab.training.settings import StageSettings
@@ -32,8 +31,8 @@ class Generator(Seq2Seq):
 
     network: CopyTransformer
 
-    def __init__(self, vocabulary: Vocabulary, size: NetworkSettings, stage: StageSettings) -> None:
-        super().__init__(CopyTransformer(len(vocabulary), size), stage)
+    def __init__(self, vocabulary: Vocabulary, network: CopyTransformer, stage: StageSettings):
+        super().__init__(network, stage)
         self.vocabulary = vocabulary
 
     def collate(self, hints: Hints) -> Collate:

@@ -1,10 +1,14 @@
 """The drafts that each generator sees beside its input in training."""
 
 import random
+from collections.abc import Mapping
 from difflib import SequenceMatcher
 
 from paralab.data.corpus import Pair
-from paralab.data.words import Words
+from paralab.data.words import Words, word_pairs
+from paralab.ruler.generator import Hints
+from paralab.ruler.rule import Rule
+from paralab.ruler.rulebook import Rulebook
 
 
 def partial_draft(pair: Pair, rng: random.Random) -> Words:
@@ -20,3 +24,29 @@ def partial_draft(pair: Pair, rng: random.Random) -> Words:
     for _, i, i_end, j, j_end in edits:
         draft += pair.target[j:j_end] if rng.random() < share else pair.source[i:i_end]
     return draft
+
+
+def rule_drafts(rulebook: Rulebook, origins: Mapping[Rule, int], choice: str) -> Hints:
+    """PG_β's hints: the draft of a matching rule, or else the source.
+
+    The `best` rule (Eq. 17) seldom resembles the target, so the generator learns to ignore it.
+    The `closest` one, given only if it is closer than the source, teaches it to follow rules.
+    """
+
+    def hint(pair: Pair, rng: random.Random) -> Words:
+        drafts = [
+            draft.words
+            for draft in ([] if choice == "none" else rulebook.drafts(pair.source))
+            if origins[draft.entry.rule] != pair.cluster
+        ]
+        if choice == "best":
+            return drafts[0] if drafts else pair.source
+        return max([pair.source, *drafts], key=lambda draft: _closeness(draft, pair))
+
+    return hint
+
+
+def _closeness(draft: Words, pair: Pair) -> int:
+    """Word pairs of the draft that the target has, less those that it has not."""
+    written, wanted = word_pairs(draft), word_pairs(pair.target)
+    return len(written & wanted) - len(written - wanted)

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from paralab.data.words import Words
+from paralab.data.words import Words, word_pairs
 from paralab.ruler.rule import Pattern, Rule, Spans, match
 
 Key = str | tuple[str, str]
@@ -19,7 +19,7 @@ _END = ""
 
 
 def sentence_keys(words: Words) -> set[Key]:
-    return {_END, *words, *pairwise((_END, *words, _END))}
+    return {_END, *words, *word_pairs(words)}
 
 
 def pattern_keys(pattern: Pattern) -> list[Key]:

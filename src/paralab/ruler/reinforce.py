@@ -6,17 +6,20 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from paralab.ruler.evaluator import Query, RuleEvaluator
+from paralab.ruler.coverage import Query
+from paralab.ruler.evaluator import RuleEvaluator
 from paralab.ruler.learner import Rollouts, RuleLearner, TagBatch
-from paralab.ruler.settings import ReinforceSettings
+from paralab.ruler.rehearsal import Rehearsal
+from paralab.ruler.settings import LearnerSettings
 from paralab.training.distributed import gather
 
 
 class Reinforce(Callback):
     """Owns the evaluator, whose cache it shares between processes and saves in checkpoints."""
 
-    def __init__(self, evaluator: RuleEvaluator, settings: ReinforceSettings, seed: int) -> None:
+    def __init__(self, evaluator: RuleEvaluator, settings: LearnerSettings, seed: int) -> None:
         self.evaluator, self.settings, self.seed = evaluator, settings, seed
+        self.rehearsal = Rehearsal(evaluator.coverage, evaluator.settings)
 
     def on_fit_start(self, trainer: Trainer, learner: LightningModule) -> None:
         # With the global seed, every process would draw the same numbers.
@@ -31,7 +34,8 @@ class Reinforce(Callback):
         chances = policy.lerp(torch.full_like(policy, 0.5), self.settings.exploration)
         draws = torch.rand(self.settings.rollouts, *policy.shape, generator=self.generator)
         tags = draws.to(policy.device) < chances
-        rewards = self._rewards(batch, tags)
+        rehearsing = trainer.global_step < self.settings.rehearsal * self.settings.steps
+        rewards = _rewards(self.rehearsal if rehearsing else self.evaluator, batch, tags)
         advantages = rewards - rewards.mean(0)
         if self.settings.clip_negative:
             advantages = advantages.clamp(min=0)
@@ -39,14 +43,14 @@ class Reinforce(Callback):
 
         entropy = torch.special.entr(policy) + torch.special.entr(1 - policy)
         hits, misses = self.evaluator.hits, self.evaluator.misses
-        learner.log("train/reward", rewards.mean(), prog_bar=True)
+        learner.log("train/estimated_reward" if rehearsing else "train/reward", rewards.mean())
         learner.log("train/entropy", (entropy * batch.free).sum() / batch.free.sum().clamp(min=1))
         learner.log("train/cache_hit_rate", hits / max(1, hits + misses))
 
     def on_validation_batch_end(
         self, trainer: Trainer, learner: LightningModule, tags: Any, batch: TagBatch, *_: Any, **__: Any
     ) -> None:
-        reward = self._rewards(batch, tags[None]).mean()
+        reward = _rewards(self.evaluator, batch, tags[None]).mean()
         learner.log("valid/reward", reward, prog_bar=True, batch_size=len(tags), sync_dist=True)
 
     def on_validation_epoch_end(self, trainer: Trainer, learner: LightningModule) -> None:
@@ -61,11 +65,12 @@ class Reinforce(Callback):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.evaluator.merge_cache(state_dict)
 
-    def _rewards(self, batch: TagBatch, tags: Tensor) -> Tensor:
-        """S(r) for tags of [rollouts, batch, length], as [rollouts, batch]."""
-        queries = [
-            Query(rule, pair.cluster)
-            for rollout in tags
-            for rule, pair in zip(batch.rules(rollout), batch.pairs, strict=True)
-        ]
-        return torch.tensor(self.evaluator.score(queries), device=tags.device).view(tags.shape[:2])
+
+def _rewards(judge: RuleEvaluator | Rehearsal, batch: TagBatch, tags: Tensor) -> Tensor:
+    """Scores for tags of [rollouts, batch, length], as [rollouts, batch]."""
+    queries = [
+        Query(rule, pair.cluster)
+        for rollout in tags
+        for rule, pair in zip(batch.rules(rollout), batch.pairs, strict=True)
+    ]
+    return torch.tensor(judge.score(queries), device=tags.device).view(tags.shape[:2])

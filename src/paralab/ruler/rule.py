@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple, Self
 
-from paralab.data.words import Piece, Sentence, Words, is_punctuation, split_words
+from paralab.data.words import Piece, Sentence, Words, split_words
 from paralab.errors import ParalabError
 
 # Literal words and placeholders. On the left, placeholders count up from 1.
@@ -43,15 +43,6 @@ class Rule(NamedTuple):
             " ".join(f"${item}" if isinstance(item, int) else item for item in side)
             for side in self
         )
-
-    @property
-    def is_catch_all(self) -> bool:
-        """Whether the left side says too little about a sentence to justify rewriting it."""
-        holes = [isinstance(item, int) for item in self.left]
-        if any(a and b for a, b in zip(holes, holes[1:], strict=False)):
-            return True
-        words = [isinstance(item, str) and not is_punctuation(item) for item in self.left]
-        return not words[0] and sum(words) < 2
 
     def fill(self, words: Words, spans: Spans) -> Words:
         """Eq. 3: the right side, with each placeholder's words put in."""

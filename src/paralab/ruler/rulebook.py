@@ -26,7 +26,7 @@ class Entry(NamedTuple):
     rule: Rule
     score: float = 1.0  # decides between the rules that match
     generalisability: float | None = None  # S(r)
-    support: int | None = None  # training clusters that the rule was drawn from
+    support: int | None = None  # training clusters in which it turns one member into another
     example: str | None = None  # a sentence that it matches
 
     @classmethod

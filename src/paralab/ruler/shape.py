@@ -7,6 +7,12 @@ from paralab.data.words import is_punctuation
 from paralab.ruler.rule import Pattern, Rule, literal_runs
 
 
+def is_sound(rule: Rule, lemma: Callable[[str], str]) -> bool:
+    """Whether the rule is of none of these kinds."""
+    harmful = is_catch_all(rule) or only_deletes(rule) or inserts_blindly(rule)
+    return not (harmful or only_inflects(rule, lemma))
+
+
 def is_catch_all(rule: Rule) -> bool:
     """`$1 $2 ? -> ...`: the left side says too little about a sentence to justify a rewrite."""
     if any(isinstance(a, int) and isinstance(b, int) for a, b in pairwise(rule.left)):

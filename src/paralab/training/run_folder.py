@@ -1,7 +1,9 @@
 """A run folder: its settings first, and its results last."""
 
 import json
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,23 @@ from paralab.atomic import write_text
 from paralab.decoding.paraphraser import Answer
 from paralab.errors import ParalabError
 from paralab.training.settings import RunSettings
+
+
+class Stopwatch:
+    """Wall-clock seconds of a run and of its parts."""
+
+    def __init__(self) -> None:
+        self._start = time.monotonic()
+        self._parts: dict[str, int] = {}
+
+    @contextmanager
+    def timing(self, part: str) -> Iterator[None]:
+        start = time.monotonic()
+        yield
+        self._parts[part] = round(time.monotonic() - start)
+
+    def read(self) -> dict[str, int]:
+        return self._parts | {"total": round(time.monotonic() - self._start)}
 
 
 def start_run(run: Path, settings: RunSettings) -> None:

@@ -1,0 +1,119 @@
+"""From the trained learner to a rulebook (Eq. 16).
+
+Among thousands of rules, the best S(r) of 16 trials is mostly luck. So by default a rule must
+also have a sound shape and support in the data, and S(r) is measured again on a larger sample.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from paralab.data.corpus import Corpus, Pair
+from paralab.ruler import shape
+from paralab.ruler.coverage import Query
+from paralab.ruler.evaluator import RuleEvaluator
+from paralab.ruler.evidence import MEMBERS, Evidence, precision, support
+from paralab.ruler.learner import RuleLearner
+from paralab.ruler.rule import Rule
+from paralab.ruler.rulebook import Entry, Rulebook
+from paralab.ruler.settings import RulebookSettings
+from paralab.training.distributed import shared_map
+
+# Failures that the second measure of S(r) starts with, which shrinks a small sample's luck.
+DOUBT = 32
+
+# For each rule, a pair from each cluster that the learner drew it from.
+Proposals = dict[Rule, list[Pair]]
+
+
+class Mined(NamedTuple):
+    rulebook: Rulebook
+    origins: dict[Rule, int]  # the cluster that each rule came from first
+
+
+class Backed(NamedTuple):
+    rule: Rule
+    support: int
+    precision: float
+    interchange: float
+
+
+def mine(
+    learner: RuleLearner,
+    evaluator: RuleEvaluator,
+    corpus: Corpus,
+    lemma: Callable[[str], str],
+    settings: RulebookSettings,
+) -> Mined:
+    """`evaluator` should hold other pairs than those that rewarded the learner."""
+    if settings.ranking == "paper":
+        proposals = _propose(learner, evaluator.coverage.pairs, lambda rule: rule)
+        entries = _rank_by_reward(proposals, evaluator)
+    else:
+        proposals = _propose(learner, _recurring(corpus), shape.without_final_mark)
+        rules = [r for r, pairs in proposals.items() if len(pairs) > 1 and shape.is_sound(r, lemma)]
+        backed = list(_backed(rules, Evidence(corpus), settings))
+        entries = _rank_by_evidence(backed, proposals, evaluator, settings.sample)
+
+    def with_example(entry: Entry) -> Entry:
+        sources = (pair.source for pair in proposals[entry.rule])
+        return entry._replace(example=corpus.texts[min(sources, key=len)])
+
+    origins = {entry.rule: proposals[entry.rule][0].cluster for entry in entries}
+    return Mined(Rulebook(map(with_example, entries)), origins)
+
+
+def _recurring(corpus: Corpus) -> list[Pair]:
+    """Pairs whose changed words are those of another cluster too. No other's rule can recur."""
+    first: dict[int, int] = {}
+    recurring = set()
+    for pair in corpus.all_pairs(MEMBERS):
+        if first.setdefault(changes := hash(pair.changes), pair.cluster) != pair.cluster:
+            recurring.add(changes)
+    return [pair for pair in corpus.all_pairs(MEMBERS) if hash(pair.changes) in recurring]
+
+
+def _propose(learner: RuleLearner, pairs: Sequence[Pair], tidy: Callable[[Rule], Rule]) -> Proposals:
+    by_cluster: defaultdict[Rule, dict[int, Pair]] = defaultdict(dict)
+    for pair, rule in zip(pairs, shared_map(learner.propose, pairs), strict=True):
+        by_cluster[tidy(rule)].setdefault(pair.cluster, pair)
+    return {rule: list(own.values()) for rule, own in by_cluster.items()}
+
+
+def _backed(rules: list[Rule], evidence: Evidence, limits: RulebookSettings) -> Iterator[Backed]:
+    """The rules that pass the limits. None has credit for a draft that a surer rule writes."""
+    precisions = shared_map(lambda some: [precision(evidence.outcomes(r)) for r in some], rules)
+    written: set[int] = set()
+    for best_case, rule in sorted(zip(precisions, rules, strict=True), key=lambda item: -item[0]):
+        if best_case < limits.min_precision:
+            return
+        own = [outcome for outcome in evidence.outcomes(rule) if outcome.draft not in written]
+        if support(own) >= limits.min_support and precision(own) >= limits.min_precision:
+            interchange = evidence.interchange(rule)
+            if interchange >= limits.min_interchange:
+                written.update(outcome.draft for outcome in own)
+                yield Backed(rule, support(own), precision(own), interchange)
+
+
+def _rank_by_evidence(
+    backed: list[Backed], proposals: Proposals, evaluator: RuleEvaluator, sample: int
+) -> list[Entry]:
+    queries = [Query(found.rule, proposals[found.rule][0].cluster) for found in backed]
+    verdicts = shared_map(lambda some: evaluator.judge(some, sample), queries)
+    entries = []
+    for found, (tried, helped) in zip(backed, verdicts, strict=True):
+        if reward := helped / (tried + DOUBT):
+            score = math.sqrt(found.precision * reward) * found.interchange
+            entries.append(Entry(found.rule, round(score, 5), round(reward, 4), found.support))
+    return entries
+
+
+def _rank_by_reward(proposals: Proposals, evaluator: RuleEvaluator) -> list[Entry]:
+    queries = [Query(rule, pairs[0].cluster) for rule, pairs in proposals.items()]
+    rewards = shared_map(evaluator.score, queries)
+    return [
+        Entry(rule, round(reward, 5), round(reward, 4), len(pairs))
+        for (rule, pairs), reward in zip(proposals.items(), rewards, strict=True)
+        if reward > 0
+    ]
