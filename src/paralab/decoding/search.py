@@ -77,7 +77,10 @@ def search(
 
 
 def _propose(
-    log_probabilities: Tensor, count: int, settings: SearchSettings, generator: torch.Generator | None
+    log_probabilities: Tensor,
+    count: int,
+    settings: SearchSettings,
+    generator: torch.Generator | None,
 ) -> tuple[Tensor, Tensor]:
     """Next tokens for each row, and their log-probabilities: [rows, count] each."""
     if settings.strategy == "sample":

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from paralab.settings import require
+from paralab.settings import require, require_at_least
 
 
 @dataclass
@@ -29,4 +29,20 @@ class SearchSettings:
 
 @dataclass
 class SelectionSettings:
-    """The choice among candidates. Copies of the input and repeats are always dropped."""
+    """The choice among candidates, by probability per word, faithfulness and novelty multiplied.
+
+    Args:
+        faithfulness: The power on the share of words, weighted by rarity, that are the input's.
+        novelty: The power on the share of word pairs that are new.
+        min_faithfulness: Candidates below this are dropped, even if none is left.
+        copies: Allow the input itself as an output.
+    """
+
+    faithfulness: float = 1.0
+    novelty: float = 0.3
+    min_faithfulness: float = 0.5
+    copies: bool = False
+
+    def __post_init__(self) -> None:
+        require_at_least(0, self)
+        require(self.min_faithfulness <= 1, "min_faithfulness must be at most 1")

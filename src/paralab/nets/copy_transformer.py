@@ -52,7 +52,9 @@ class CopyTransformer(nn.Module):
 
         # The output layer is the dearest part: spare it padding, and slots, which it cannot write.
         writable = (target != PAD) & (target < len(self.word_bias))
-        word_loss = F.cross_entropy(self._word_logits(x[writable]), target[writable], reduction="none")
+        word_loss = F.cross_entropy(
+            self._word_logits(x[writable]), target[writable], reduction="none"
+        )
         written = torch.zeros_like(copied).masked_scatter(writable, (-word_loss).exp())
         return -(gate * written + (1 - gate) * copied + _TINY).log() * (target != PAD)
 
@@ -80,7 +82,9 @@ class CopyTransformer(nn.Module):
         x = self.encoder.embed(tokens) + sinusoids(positions, self.width)
         past = []
         for i, layer in enumerate(self.layers):
-            x, seen = layer(x, state.source[i], state.tokens != PAD, state.past[i] if done else None)
+            x, seen = layer(
+                x, state.source[i], state.tokens != PAD, state.past[i] if done else None
+            )
             past.append(seen)
         return self.norm(x), state._replace(past=past)
 

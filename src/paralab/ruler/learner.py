@@ -31,7 +31,9 @@ class TagBatch(NamedTuple):
         """The rule of each pair, under `tags`, [batch, length]."""
         return [
             align_and_match(row[len(source) + 1 :][: len(target)], source, target)
-            for row, (source, target, _) in zip((tags & self.free).tolist(), self.pairs, strict=True)
+            for row, (source, target, _) in zip(
+                (tags & self.free).tolist(), self.pairs, strict=True
+            )
         ]
 
 

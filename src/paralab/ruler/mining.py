@@ -74,7 +74,9 @@ def _recurring(corpus: Corpus) -> list[Pair]:
     return [pair for pair in corpus.all_pairs(MEMBERS) if hash(pair.changes) in recurring]
 
 
-def _propose(learner: RuleLearner, pairs: Sequence[Pair], tidy: Callable[[Rule], Rule]) -> Proposals:
+def _propose(
+    learner: RuleLearner, pairs: Sequence[Pair], tidy: Callable[[Rule], Rule]
+) -> Proposals:
     by_cluster: defaultdict[Rule, dict[int, Pair]] = defaultdict(dict)
     for pair, rule in zip(pairs, shared_map(learner.propose, pairs), strict=True):
         by_cluster[tidy(rule)].setdefault(pair.cluster, pair)

@@ -86,7 +86,9 @@ class RulerModel(Paraphraser):
         if self.rules.choose(tokens):
             return None
         if sum(word in self.vocabulary for word in words) < KNOWN_SHARE * len(words):
-            return "the model knows too few of its words; is it in the language of the training data"
+            return (
+                "the model knows too few of its words; is it in the language of the training data"
+            )
         return "one word is too little to reword" if len(words) == 1 else None
 
     def _reword(
@@ -98,7 +100,9 @@ class RulerModel(Paraphraser):
         paraphrases = []
         for sentence, own in zip(sentences, prompts, strict=True):
             candidates = [candidate for _ in own for candidate in next(found)]
-            ranked = select(sentence.words, candidates, self.vocabulary.rarity, self.decoding.selection)
+            ranked = select(
+                sentence.words, candidates, self.vocabulary.rarity, self.decoding.selection
+            )
             paraphrases.append(
                 [
                     Paraphrase(sentence.restore(c.words, self.vocabulary.spelling), c.score, c.rule)

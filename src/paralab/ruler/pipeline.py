@@ -61,7 +61,9 @@ def train(settings: RulerSettings, dataset: Dataset, run: Path) -> str | None:
         rulebook, origins = mine(learner, judge, train, lemma, settings.rulebook)
     with clock.timing("pg_beta"):
         beta = stages.train_beta(alpha, rule_drafts(rulebook, origins, settings.beta.hints))
-    model = RulerModel(beta.network.cpu(), vocabulary, rulebook, settings.network, settings.decoding)
+    model = RulerModel(
+        beta.network.cpu(), vocabulary, rulebook, settings.network, settings.decoding
+    )
     if settings.beta.hints == "none":
         model = model.without_rules()
     if is_main_process():
@@ -117,6 +119,8 @@ class Stages:
     def _fit_generator(self, name: str, generator: Generator, hints: Hints) -> Generator:
         collate, batch_size = generator.collate(hints), generator.stage.batch_size
         # A seed of its own, or PG_β would begin with the very batches that PG_α began with.
-        data = PairDataModule(self.train, self.valid, collate, batch_size, f"{self.settings.seed} {name}")
+        data = PairDataModule(
+            self.train, self.valid, collate, batch_size, f"{self.settings.seed} {name}"
+        )
         fit(name, generator, data, self.run, self.settings)
         return generator

@@ -48,7 +48,13 @@ class Reinforce(Callback):
         learner.log("train/cache_hit_rate", hits / max(1, hits + misses))
 
     def on_validation_batch_end(
-        self, trainer: Trainer, learner: LightningModule, tags: Any, batch: TagBatch, *_: Any, **__: Any
+        self,
+        trainer: Trainer,
+        learner: LightningModule,
+        tags: Any,
+        batch: TagBatch,
+        index: int,
+        loader: int = 0,
     ) -> None:
         reward = _rewards(self.evaluator, batch, tags[None]).mean()
         learner.log("valid/reward", reward, prog_bar=True, batch_size=len(tags), sync_dist=True)

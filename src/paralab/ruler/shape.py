@@ -49,4 +49,6 @@ def without_final_mark(rule: Rule) -> Rule:
 def _is_within(part: Pattern, whole: Pattern) -> bool:
     """Whether `part` is `whole` with items left out, punctuation aside."""
     remaining = iter(whole)
-    return all(item in remaining for item in part if isinstance(item, int) or not is_punctuation(item))
+    return all(
+        item in remaining for item in part if isinstance(item, int) or not is_punctuation(item)
+    )

@@ -85,9 +85,10 @@ class ModelFolder:
 
 @contextmanager
 def _reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
+    errors += (OSError, ValueError, LookupError, TypeError, AttributeError)
     try:
         yield
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, *errors) as error:
+    except errors as error:
         cause = " ".join(str(error).split())[:200]
         raise ParalabError(
             f"{path} is missing, damaged or from another model ({type(error).__name__}: {cause}). "

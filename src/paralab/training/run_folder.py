@@ -48,6 +48,8 @@ def start_run(run: Path, settings: RunSettings) -> None:
         ) from None
 
 
-def write_results(run: Path, metrics: dict[str, Any], split: str, answers: Iterable[Answer]) -> None:
+def write_results(
+    run: Path, metrics: dict[str, Any], split: str, answers: Iterable[Answer]
+) -> None:
     write_text(run / f"{split}-outputs.jsonl", "".join(a.to_json() + "\n" for a in answers))
     write_text(run / "metrics.json", json.dumps(metrics, indent=1) + "\n")

@@ -66,7 +66,9 @@ def fit(
     logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
     with stage_loggers(run, name, settings) as loggers, warnings.catch_warnings():
         warnings.simplefilter("ignore", PossibleUserWarning)
-        warnings.filterwarnings("ignore", ".*(exists and is not empty|LeafSpec|transfer_batch_to_device)")
+        warnings.filterwarnings(
+            "ignore", ".*(exists and is not empty|LeafSpec|transfer_batch_to_device)"
+        )
         interval = max(1, stage.steps // stage.validations)
         trainer = Trainer(
             **asdict(settings.trainer),

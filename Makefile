@@ -1,0 +1,42 @@
+# Every target makes .venv for itself, from the versions in requirements.txt.
+
+PYTHON ?= python3
+DATASET ?= sample
+
+# Paths reach the commands through the environment, so that any character in them stays text.
+override RAW := $(value RAW)
+override RUN := $(value RUN)
+export DATASET RAW RUN
+
+BIN := .venv/bin
+READY := .venv/ready
+# The sample is generated on the spot, so it needs no folder.
+DATA = $(if $(filter sample,$(DATASET)),,--data "data/$$DATASET")
+RECIPE = $(addprefix --config ,$(wildcard experiments/$(@:train-%=%)-$(DATASET).yaml))
+
+.PHONY: help train-ruler dataset test
+
+help:
+	@echo "make train-ruler [DATASET=quora] [RAW=path] [RUN=folder] [ARGS='--seed 1']"
+	@echo "make test"
+
+train-ruler: dataset
+	@$(BIN)/paralab train $(@:train-%=%) $(RECIPE) $(DATA) $${RUN:+--out "$$RUN"} $(ARGS)
+
+dataset: $(READY)
+	@if [ -n "$$RAW" ] || [ "$$DATASET" != sample -a ! -f "data/$$DATASET/manifest.json" ]; then \
+		$(BIN)/paralab prepare "$$DATASET" $${RAW:+--raw "$$RAW"} >&2; \
+	fi
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+$(READY): requirements.txt setup.cfg
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
+		"paralab needs Python 3.11 or newer. Name one with PYTHON=, as in PYTHON=python3.12.")'
+	@echo "Setting up .venv, which takes a few minutes the first time" >&2
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt -e '.[dev]' >&2
+	@touch $@

@@ -1,0 +1,8 @@
+# RULER on Quora, sized for two CPU cores. Settings that are left out keep their defaults.
+alpha:
+  steps: 2000
+learner:
+  steps: 1300
+  max_changes: 6
+beta:
+  steps: 2500
