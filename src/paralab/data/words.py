@@ -114,7 +114,7 @@ class Sentence:
         """Join pieces into text. Neighbours in the source keep the spacing that they had."""
         spelling = _ENGLISH_SPELLING if spelling is None else spelling
         capitals = self.text != self.text.lower()
-        opens_with_capital = next((c for c in self.text if c.isalpha()), "").isupper()
+        opens_with_capital = not next((w for w in self.written if w[0].isalpha()), "a").islower()
         text = ""
         for j, piece in enumerate(pieces):
             if isinstance(piece, int):

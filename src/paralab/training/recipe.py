@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import yaml
-from jsonargparse import ArgumentParser, dict_to_namespace
+from jsonargparse import ArgumentParser
 
 from paralab.data.textfile import read_lines
 from paralab.errors import ParalabError
@@ -67,7 +67,7 @@ def build_settings(kind: type[Settings], values: dict[str, Any]) -> Settings:
     parser = ArgumentParser(exit_on_error=False)
     parser.add_class_arguments(kind, "settings")
     try:
-        parsed = parser.parse_object(dict_to_namespace({"settings": values}))
+        parsed = parser.parse_object(_flatten(values, "settings."))
     except ArgumentError as error:
         raise ParalabError(f"Bad setting: {_one_line(error).replace('settings.', '')}.") from error
     return parser.instantiate(parsed).settings

@@ -1,0 +1,82 @@
+import json
+import shutil
+
+import pytest
+
+import paralab
+
+QUESTION = "How do I repair my ThinkPad?"
+
+
+def test_a_paraphrase_keeps_names_and_tells_its_rule(run):
+    [found] = paralab.load(run).paraphrase([QUESTION], n=3)
+    assert len({QUESTION, *(p.text for p in found)}) == 4
+    assert all(p.text.endswith("repair my ThinkPad?") for p in found)
+    assert 1 >= found[0].score >= found[1].score >= found[2].score > 0
+    assert found[0].rule.startswith("how do")
+
+
+def test_a_text_is_reworded_alike_alone_and_in_a_batch(run):
+    texts = [QUESTION, "", "Is it hard to learn Old Norse as an adult?", "Should I sell my bike?"]
+    model = paralab.load(run)
+    together = [[p.text for p in own] for own in model.paraphrase(texts, n=2)]
+    assert together == [[p.text for p in model.paraphrase([text], n=2)[0]] for text in texts]
+
+
+def test_every_input_line_gets_an_answer_or_a_reason(run, paralab_command, tmp_path):
+    odd = {
+        "": "no words",
+        "  \t": "no words",
+        "How": "one word",
+        "how do I " * 167: "501 words",
+        "Как выучить японский язык?": "language",
+        "日本語を学ぶには？": "language",
+    }
+    lines = [*odd, QUESTION]
+    (tmp_path / "in.txt").write_text("\n".join(lines), encoding="utf-8-sig", newline="\r\n")
+    result = paralab_command("paraphrase", run, "--input", tmp_path / "in.txt", "--format", "jsonl")
+    answers = list(map(json.loads, result.out.splitlines()))
+    assert [answer["source"] for answer in answers] == lines
+    assert [len(answer["paraphrases"]) for answer in answers] == [0] * len(odd) + [1]
+    assert set(answers[-1]["paraphrases"][0]) == {"text", "score", "rule"}
+    for message, cause in zip(result.err.splitlines(), odd.values(), strict=True):
+        assert cause in message
+
+
+def test_rules_are_listed_best_first_with_examples(run, paralab_command):
+    def listed(*flags):
+        out = paralab_command("rules", run, "--format", "jsonl", *flags).out
+        return list(map(json.loads, out.splitlines()))
+
+    rules, matching = listed(), listed("--match", QUESTION)
+    assert [rule["score"] for rule in rules] == sorted((r["score"] for r in rules), reverse=True)
+    assert all(rule["example"]["draft"] != rule["example"]["source"] for rule in rules)
+    assert 0 < len(matching) < len(rules)
+    assert all("ThinkPad" in rule["example"]["draft"] for rule in matching)
+
+
+def test_an_edited_rulebook_takes_effect(run, paralab_command, tmp_path):
+    model = shutil.copytree(run / "model", tmp_path / "model")
+    (model / "rules.txt").write_text("How do I $1? -> What should I do to $1?\n")
+    out = paralab_command("paraphrase", model, "-n", 3, QUESTION).out
+    assert "What should I do to repair my ThinkPad?  [how do i $1 ? -> what should i do" in out
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("", "VERB"),
+        ("train rulr", "no method 'rulr'"),
+        ("train ruler --data absent", "not a prepared dataset"),
+        ("train ruler --out .", "never overwritten"),
+        ("paraphrase absent text", "no such folder"),
+        ("paraphrase absent text --input file", "not both"),
+        ("rules .", "no model.json"),
+    ],
+)
+def test_a_mistake_gets_one_line(command, cause, paralab_command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.txt").touch()
+    status, out, err = paralab_command(*command.split())
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert cause in err
