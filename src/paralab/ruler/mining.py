@@ -105,9 +105,10 @@ def _rank_by_evidence(
     verdicts = shared_map(lambda some: evaluator.judge(some, sample), queries)
     entries = []
     for found, (tried, helped) in zip(backed, verdicts, strict=True):
-        if reward := helped / (tried + DOUBT):
-            score = math.sqrt(found.precision * reward) * found.interchange
-            entries.append(Entry(found.rule, round(score, 5), round(reward, 4), found.support))
+        # One success is granted: a rewrite that PG_α has learned by itself cannot help it.
+        score = math.sqrt(found.precision * (helped + 1) / (tried + DOUBT)) * found.interchange
+        reward = helped / (tried + DOUBT)
+        entries.append(Entry(found.rule, round(score, 5), round(reward, 4), found.support))
     return entries
 
 
