@@ -6,3 +6,6 @@ learner:
   max_changes: 6
 beta:
   steps: 2500
+decoding:
+  selection:
+    min_faithfulness: 0.65

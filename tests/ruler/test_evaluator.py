@@ -13,7 +13,7 @@ from paralab.ruler.generator import Generator
 from paralab.ruler.hints import rule_drafts
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry, Rulebook
-from paralab.ruler.settings import EvaluatorSettings
+from paralab.ruler.settings import BetaSettings, EvaluatorSettings
 from paralab.training.settings import StageSettings
 
 CAN, SHOULD = (Rule.parse(f"how do $1 -> how {verb} $1") for verb in ("can", "should"))
@@ -101,10 +101,16 @@ def test_a_cache_serves_only_the_generator_and_data_that_filled_it(build, querie
 
 
 @pytest.mark.parametrize(
-    ("choice", "cluster", "expected"),
-    [("closest", 0, "should"), ("best", 0, "can"), ("none", 0, "do"), ("closest", 2, "do")],
+    ("hints", "hinted", "cluster", "expected"),
+    [
+        ("closest", 1, 0, "should"),
+        ("best", 1, 0, "can"),
+        ("best", 0, 0, "do"),
+        ("closest", 1, 2, "do"),
+    ],
 )
-def test_pg_betas_hint_never_comes_from_the_pairs_own_cluster(choice, cluster, expected):
-    hint = rule_drafts(Rulebook([Entry(CAN, 0.9), Entry(SHOULD, 0.1)]), {CAN: 1, SHOULD: 2}, choice)
+def test_pg_betas_hint_never_comes_from_the_pairs_own_cluster(hints, hinted, cluster, expected):
+    rulebook = Rulebook([Entry(CAN, 0.9), Entry(SHOULD, 0.1)])
+    hint = rule_drafts(rulebook, {CAN: 1, SHOULD: 2}, BetaSettings(hints=hints, hinted=hinted))
     pair = Pair(split_words("how do i go"), split_words("how should i go"), cluster)
     assert hint(pair, random.Random(0)) == ("how", expected, "i", "go")

@@ -37,6 +37,7 @@ def test_sides_that_keep_to_their_own_clusters_are_not_interchangeable(evidence)
         ("$1 the $2 -> $1 a $2", False),
         ("what is a $1 -> what is $1", False),
         ("what is $1 -> what is a $1", False),
+        ("who is $1 ? -> who was $1 ? why ?", False),
         ("who is $1 -> who are $1", False),
     ],
 )

@@ -21,14 +21,21 @@ patterns = st.lists(st.sampled_from("abc$"), min_size=1, max_size=5).map(
 @pytest.mark.parametrize(
     ("rule", "text", "expected"),
     [
-        ("how do i $1 -> how can i $1", "How do I use NumPy’s C-API?", "How can I use NumPy’s C-API?"),
-        ("is $1 better than $2 ? -> is $2 worse than $1 ?", "Is macOS better than Free BSD?",
-         "Is Free BSD worse than macOS?"),
+        (
+            "how do i $1 -> how can i $1",
+            "How do I use NumPy’s C-API?",
+            "How can I use NumPy’s C-API?",
+        ),
+        (
+            "is $1 better than $2 ? -> is $2 worse than $1 ?",
+            "Is macOS better than Free BSD?",
+            "Is Free BSD worse than macOS?",
+        ),
         ("what 's $1 -> what is $1", "What's 3.5%  of $20?", "What is 3.5%  of $20?"),
         ("how do i $1 -> how can i $1", "So how do I start?", None),
         ("how do i $1 ? -> how can i $1 ?", "How do I?", None),
     ],
-)  # fmt: skip
+)
 def test_applying_a_rule_keeps_the_spans_as_written(rule, text, expected):
     assert Rule.parse(rule).apply(text) == expected
 

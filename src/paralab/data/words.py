@@ -21,7 +21,7 @@ _WORD = regex.compile(
     """,
     regex.VERBOSE | regex.IGNORECASE,
 )
-_SENTENCE_ENDS = frozenset(".?!")
+SENTENCE_ENDS = frozenset(".?!")
 _NO_SPACE_BEFORE = frozenset([*".?!,:;)]}%”", "'s"])
 _NO_SPACE_AFTER = frozenset("([{$“")
 _ENGLISH_SPELLING = {"i": "I", "i'm": "I'm", "i've": "I've"}
@@ -90,7 +90,7 @@ class Sentence:
         self._gaps = [text[end : word.start()] for end, word in zip(ends, found, strict=False)]
 
     def starts_sentence(self, position: int) -> bool:
-        return position == 0 or self.words[position - 1] in _SENTENCE_ENDS
+        return position == 0 or self.words[position - 1] in SENTENCE_ENDS
 
     def restore(self, words: Words, spelling: Mapping[str, str]) -> str:
         """Write `words`, a rewording of this sentence, with this sentence's capitals."""
@@ -105,7 +105,7 @@ class Sentence:
             if word not in spelling or not self.starts_sentence(i) or not written.istitle()
         }
         for j, piece in enumerate(pieces):
-            inside = j > 0 and words[j - 1] not in _SENTENCE_ENDS
+            inside = j > 0 and words[j - 1] not in SENTENCE_ENDS
             if isinstance(piece, int) and inside and self.starts_sentence(piece):
                 pieces[j] = words[j]
         return self.render(pieces, {w: own.get(w, spelling.get(w, w)) for w in words})
@@ -121,7 +121,7 @@ class Sentence:
                 word, moved = self.written[piece], not self.starts_sentence(piece)
             else:
                 word, moved = spelling.get(piece, piece) if capitals else piece, True
-            opens = j == 0 or self._word(pieces[j - 1]) in _SENTENCE_ENDS
+            opens = j == 0 or self._word(pieces[j - 1]) in SENTENCE_ENDS
             if opens and moved and opens_with_capital and word.islower():
                 word = word[0].upper() + word[1:]
             text += (self._gap(pieces[j - 1], piece) if j else "") + word

@@ -38,8 +38,8 @@ class SelectionSettings:
         copies: Allow the input itself as an output.
     """
 
-    faithfulness: float = 1.0
-    novelty: float = 0.3
+    faithfulness: float = 0.3
+    novelty: float = 0.4
     min_faithfulness: float = 0.5
     copies: bool = False
 

@@ -9,6 +9,7 @@ from paralab.data.words import Words, word_pairs
 from paralab.ruler.generator import Hints
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Rulebook
+from paralab.ruler.settings import BetaSettings
 
 
 def partial_draft(pair: Pair, rng: random.Random) -> Words:
@@ -26,20 +27,18 @@ def partial_draft(pair: Pair, rng: random.Random) -> Words:
     return draft
 
 
-def rule_drafts(rulebook: Rulebook, origins: Mapping[Rule, int], choice: str) -> Hints:
+def rule_drafts(rulebook: Rulebook, origins: Mapping[Rule, int], settings: BetaSettings) -> Hints:
     """PG_β's hints: the draft of a matching rule, or else the source.
 
     The `best` rule (Eq. 17) seldom resembles the target, so the generator learns to ignore it.
     The `closest` one, given only if it is closer than the source, teaches it to follow rules.
+    Some pairs get no draft anyway, or the lack of one would say that no rule's form is wanted.
     """
 
     def hint(pair: Pair, rng: random.Random) -> Words:
-        drafts = [
-            draft.words
-            for draft in ([] if choice == "none" else rulebook.drafts(pair.source))
-            if origins[draft.entry.rule] != pair.cluster
-        ]
-        if choice == "best":
+        offered = rulebook.drafts(pair.source) if rng.random() < settings.hinted else []
+        drafts = [words for entry, words in offered if origins[entry.rule] != pair.cluster]
+        if settings.hints == "best":
             return drafts[0] if drafts else pair.source
         return max([pair.source, *drafts], key=lambda draft: _closeness(draft, pair))
 

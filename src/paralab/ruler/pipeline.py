@@ -60,11 +60,11 @@ def train(settings: RulerSettings, dataset: Dataset, run: Path) -> str | None:
         judge = stages.evaluator(alpha, sample="fresh")
         rulebook, origins = mine(learner, judge, train, lemma, settings.rulebook)
     with clock.timing("pg_beta"):
-        beta = stages.train_beta(alpha, rule_drafts(rulebook, origins, settings.beta.hints))
+        beta = stages.train_beta(alpha, rule_drafts(rulebook, origins, settings.beta))
     model = RulerModel(
         beta.network.cpu(), vocabulary, rulebook, settings.network, settings.decoding
     )
-    if settings.beta.hints == "none":
+    if not settings.beta.hinted:
         model = model.without_rules()
     if is_main_process():
         model.save(run / "model", dataset.label)

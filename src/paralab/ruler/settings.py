@@ -87,15 +87,22 @@ class BetaSettings(StageSettings):
     """PG_β's stage.
 
     Args:
-        hints: The draft that it learns from: of the rule that comes closest to the target, of
-            the rule with the best score as in the paper, or none, as in the paper's ablation.
+        hints: The draft that it learns from: of the rule that comes closest to the target, or
+            of the rule with the best score, as in the paper.
+        hinted: The share of pairs that are offered a draft. With 0 the model has no rules, as
+            in the paper's ablation.
         warm_start: Start from PG_α's weights.
     """
 
     steps: int = 300
     learning_rate: float = 2e-3
-    hints: Literal["closest", "best", "none"] = "closest"
+    hints: Literal["closest", "best"] = "closest"
+    hinted: float = 0.5
     warm_start: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.hinted <= 1, "hinted must be at most 1")
 
 
 @dataclass
@@ -109,7 +116,7 @@ class DecodingSettings:
         selection: The choice among all that was found.
     """
 
-    rules: int = 3
+    rules: int = 2
     unaided: bool = True
     search: SearchSettings = field(default_factory=SearchSettings)
     selection: SelectionSettings = field(default_factory=SelectionSettings)

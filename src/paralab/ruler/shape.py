@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from itertools import pairwise
 
-from paralab.data.words import is_punctuation
+from paralab.data.words import SENTENCE_ENDS, is_punctuation
 from paralab.ruler.rule import Pattern, Rule, literal_runs
 
 
 def is_sound(rule: Rule, lemma: Callable[[str], str]) -> bool:
     """Whether the rule is of none of these kinds."""
     harmful = is_catch_all(rule) or only_deletes(rule) or inserts_blindly(rule)
-    return not (harmful or only_inflects(rule, lemma))
+    return not (harmful or adds_a_sentence(rule) or only_inflects(rule, lemma))
 
 
 def is_catch_all(rule: Rule) -> bool:
@@ -30,6 +30,12 @@ def inserts_blindly(rule: Rule) -> bool:
     """`what is $1 -> what is a $1`: it only adds, and not between two words that it knows."""
     left, right = ([(run[:1], run[-1:]) for run in literal_runs(side)] for side in rule)
     return _is_within(rule.left, rule.right) and left != right
+
+
+def adds_a_sentence(rule: Rule) -> bool:
+    """`who is $1 ? -> who is $1 ? why ?`: it asks something more."""
+    left, right = (sum(item in SENTENCE_ENDS for item in side) for side in rule)
+    return right > left
 
 
 def only_inflects(rule: Rule, lemma: Callable[[str], str]) -> bool:

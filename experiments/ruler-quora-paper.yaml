@@ -1,0 +1,29 @@
+# RULER on Quora with paralab's departures from the paper switched off, as far as settings go.
+# The networks and the budget are those of ruler-quora.yaml, not the paper's. See docs/ruler.md.
+alpha:
+  steps: 2000
+evaluator:
+  catch_alls: true
+learner:
+  steps: 300
+  rehearsal: 0.0
+  max_changes: null
+  exploration: 0.1
+  clip_negative: true
+rulebook:
+  ranking: paper
+beta:
+  steps: 2500
+  hints: best
+  hinted: 1.0
+  warm_start: false
+decoding:
+  rules: 1
+  unaided: false
+  search:
+    width: 4
+  selection:
+    faithfulness: 0.0
+    novelty: 0.0
+    min_faithfulness: 0.0
+    copies: true
