@@ -14,13 +14,14 @@ READY := .venv/ready
 DATA = $(if $(filter sample,$(DATASET)),,--data "data/$$DATASET")
 RECIPE = $(addprefix --config ,$(wildcard experiments/$(@:train-%=%)-$(DATASET).yaml))
 
-.PHONY: help train-ruler dataset test
+.PHONY: help train-ruler train-set2seq dataset test
 
 help:
 	@echo "make train-ruler [DATASET=quora] [RAW=path] [RUN=folder] [ARGS='--seed 1']"
+	@echo "make train-set2seq, with the same options"
 	@echo "make test"
 
-train-ruler: dataset
+train-ruler train-set2seq: dataset
 	@$(BIN)/paralab train $(@:train-%=%) $(RECIPE) $(DATA) $${RUN:+--out "$$RUN"} $(ARGS)
 
 dataset: $(READY)

@@ -6,7 +6,7 @@ from paralab.data.corpus import Corpus
 from paralab.data.sample import build_sample
 from paralab.nets.copy_transformer import CopyTransformer
 from paralab.nets.settings import NetworkSettings
-from paralab.nets.vocabulary import Vocabulary
+from paralab.nets.vocabulary import WordVocabulary
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,7 +19,7 @@ def corpus():
 
 @pytest.fixture(scope="session")
 def vocabulary(corpus):
-    return Vocabulary.of(corpus, size=100, min_clusters=4)
+    return WordVocabulary.of(corpus, size=100, min_clusters=4)
 
 
 @pytest.fixture(scope="session")

@@ -1,26 +1,37 @@
 """The table of methods. Their code is imported on use, since torch takes seconds to load."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from paralab.data.dataset import Dataset
+from paralab.data.prepare import open_dataset
 from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
 from paralab.ruler.settings import RulerSettings
+from paralab.set2seq.settings import Set2SeqSettings
 from paralab.training.model_folder import ModelFolder
+from paralab.training.recipe import Request
 from paralab.training.settings import RunSettings
+from paralab.translation.settings import TranslatorSettings
 
 
 class Method(NamedTuple):
     settings: type[RunSettings]
-    train: str  # (settings, dataset, run folder) -> the closing report, in the main process
+    train: str  # (settings, data, run folder) -> the closing report, in the main process
     load: str  # (ModelFolder) -> Paraphraser
+    read: str | None = None  # (path, settings) -> its data, unless that is a dataset
 
 
 METHODS = {
-    "ruler": Method(
-        RulerSettings, "paralab.ruler.pipeline:train", "paralab.ruler.model:RulerModel.load"
+    "ruler": Method(RulerSettings, "ruler.pipeline:train", "ruler.model:RulerModel.load"),
+    "set2seq": Method(Set2SeqSettings, "set2seq.pipeline:train", "set2seq.model:Set2SeqModel.load"),
+    "translator": Method(
+        TranslatorSettings,
+        "translation.pipeline:train",
+        "translation.model:RoundTripModel.load",
+        "translation.pipeline:read",
     ),
 }
 
@@ -31,12 +42,23 @@ def get_method(name: str) -> Method:
     return METHODS[name]
 
 
-def train(method: str, settings: RunSettings, dataset: Dataset, run: Path) -> str | None:
-    """Train into the new folder `run`, and return a report for people to read."""
-    return resolve_name(get_method(method).train)(settings, dataset, run)
+def train(name: str, request: Request) -> str | None:
+    """Train into a new run folder, and return a report for people to read."""
+    method, settings = get_method(name), request.settings
+    data = (
+        _import(method.read)(request.data, settings) if method.read else open_dataset(request.data)
+    )
+    return _import(method.train)(settings, data, request.run_folder(name, data.name))
 
 
-def load(path: Path | str) -> Paraphraser:
-    """The model in `path`, which is a run folder or its `model/`."""
-    folder = ModelFolder.open(path)
-    return resolve_name(get_method(folder.method).load)(folder)
+def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphraser:
+    """The model in `path`, which is a run folder or its `model/`.
+
+    `decoding` overrides its settings of that name, as in {"search.width": 4}.
+    """
+    folder = replace(ModelFolder.open(path), overrides={"decoding": dict(decoding or {})})
+    return _import(get_method(folder.method).load)(folder)
+
+
+def _import(name: str) -> Any:
+    return resolve_name(f"paralab.{name}")

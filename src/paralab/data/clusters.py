@@ -51,6 +51,13 @@ def join_pairs(pairs: Iterable[tuple[str, str]]) -> tuple[list[Cluster], int]:
     return clusters, len(groups) - len(clusters)
 
 
+def unpaired(sentences: Iterable[str], clusters: Iterable[Cluster]) -> list[Cluster]:
+    """A cluster of one for each distinct sentence that `clusters` lack, sorted."""
+    known = {"", *(sentence_key(sentence) for cluster in clusters for sentence in cluster)}
+    distinct = {sentence_key(sentence): sentence for sentence in sorted(sentences, reverse=True)}
+    return sorted([sentence] for key, sentence in distinct.items() if key not in known)
+
+
 def split_clusters(
     clusters: Iterable[Cluster], seed: int
 ) -> tuple[list[Cluster], list[Cluster], list[Cluster]]:

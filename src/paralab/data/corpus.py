@@ -11,6 +11,7 @@ from paralab.errors import ParalabError
 
 # Cluster number of a pair from outside the training split.
 HELD_OUT = -1
+PAIRS_PER_CLUSTER = 6
 
 
 class Pair(NamedTuple):
@@ -54,7 +55,7 @@ class Corpus:
             )
         return corpus
 
-    def draw(self, rng: random.Random, per_cluster: int) -> list[Pair]:
+    def draw(self, rng: random.Random, per_cluster: int = PAIRS_PER_CLUSTER) -> list[Pair]:
         """Shuffled pairs: each sentence once as a source, but no more than `per_cluster`.
 
         Pairs grow with the square of a cluster's size, so without the cap a few popular

@@ -2,27 +2,37 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from pytorch_lightning import LightningDataModule
 
-from paralab.data.corpus import Corpus, Pair
+
+class Example(NamedTuple):
+    """A pair that is already in token ids. Any other with a `source` and a `target` serves too."""
+
+    source: Sequence[int]
+    target: Sequence[int]
+
+
+class Pairs(Protocol):
+    def draw(self, rng: random.Random) -> Sequence[Any]:
+        """The pairs of one pass, shuffled."""
+
 
 # A method's way from pairs to tensors. Any noise comes from the generator that it is handed.
-Collate = Callable[[Sequence[Pair], random.Random], Any]
+Collate = Callable[[Sequence[Any], random.Random], Any]
 
-PAIRS_PER_CLUSTER = 6
 BATCHES_SORTED_TOGETHER = 100
 
 
-def length_sorted(pairs: Sequence[Pair], batch_size: int) -> list[list[Pair]]:
+def length_sorted(pairs: Sequence[Any], batch_size: int) -> list[list[Any]]:
     """Batches whose sources, and then targets, are alike in length, so little is padding."""
     ordered = sorted(pairs, key=lambda pair: (len(pair.source) // 3, len(pair.target)))
     return [ordered[i : i + batch_size] for i in range(0, len(ordered), batch_size)]
 
 
 class PairDataModule(LightningDataModule):
-    """An endless stream of training pairs, drawn afresh by cluster, and fixed validation pairs.
+    """An endless stream of training pairs, drawn afresh on each pass, and fixed validation pairs.
 
     Each process draws a stream of its own. All of them validate on the whole set, which keeps
     scores free of the repeats that Lightning's sampler would pad it with.
@@ -30,12 +40,12 @@ class PairDataModule(LightningDataModule):
 
     def __init__(
         self,
-        train: Corpus,
-        valid: Sequence[Pair],
+        train: Pairs,
+        valid: Sequence[Any],
         collate: Collate,
         batch_size: int,
         seed: int | str,
-        prefer: Callable[[Pair], bool] = lambda pair: True,
+        prefer: Callable[[Any], bool] = lambda pair: True,
     ) -> None:
         """Training keeps to the pairs that it is told to `prefer`, if there are any."""
         super().__init__()
@@ -47,7 +57,7 @@ class PairDataModule(LightningDataModule):
         rng = random.Random(f"{self.seed} {rank}")
         pool = self.batch_size * BATCHES_SORTED_TOGETHER
         while True:
-            pairs = self.train.draw(rng, PAIRS_PER_CLUSTER)
+            pairs = self.train.draw(rng)
             pairs = list(filter(self.prefer, pairs)) or pairs
             for start in range(0, len(pairs), pool):
                 batches = length_sorted(pairs[start : start + pool], self.batch_size)

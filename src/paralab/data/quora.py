@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from paralab.data.clusters import join_pairs, sentence_key, split_clusters
+from paralab.data.clusters import join_pairs, sentence_key, split_clusters, unpaired
 from paralab.data.dataset import Dataset
 from paralab.data.download import download, sha256
 from paralab.data.textfile import open_text
@@ -23,7 +23,7 @@ _LABELS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "fals
 def build_quora(raw: Path | None = None, seed: int = 0) -> Dataset:
     """`raw` is the corpus's file or a folder that holds it. Without it, the file is downloaded."""
     path = download(URL, KNOWN_SHA256) if raw is None else _find_file(raw)
-    pairs, dropped = read_pairs(path)
+    pairs, others, dropped = read_pairs(path)
     clusters, lone = join_pairs(pairs)
     dropped["clusters with only one distinct sentence"] = lone
     # Mending comes last, so that it has no bearing on which split a cluster is in.
@@ -31,6 +31,7 @@ def build_quora(raw: Path | None = None, seed: int = 0) -> Dataset:
         [[_mend_quotes(question) for question in cluster] for cluster in split]
         for split in split_clusters(clusters, seed)
     )
+    train += unpaired(map(_mend_quotes, others), clusters)
     return Dataset(
         name="quora",
         synthetic=False,
@@ -43,9 +44,9 @@ def build_quora(raw: Path | None = None, seed: int = 0) -> Dataset:
     )
 
 
-def read_pairs(path: Path) -> tuple[list[tuple[str, str]], Counter[str]]:
-    """The pairs marked as duplicates, and the other rows counted by why they were dropped."""
-    pairs = []
+def read_pairs(path: Path) -> tuple[list[tuple[str, str]], list[str], Counter[str]]:
+    """The pairs marked as duplicates, the questions of the rest, and why rows were dropped."""
+    pairs, others = [], []
     dropped: Counter[str] = Counter()
     for row in _rows(path):
         if row is None:
@@ -55,18 +56,21 @@ def read_pairs(path: Path) -> tuple[list[tuple[str, str]], Counter[str]]:
         if label.lower() not in _LABELS:
             dropped["rows whose is_duplicate is not 0 or 1"] += 1
         elif not _LABELS[label.lower()]:
-            dropped["rows not marked as duplicates"] += 1
+            others += [first, second]
         elif not (sentence_key(first) and sentence_key(second)):
             dropped["rows with an empty question"] += 1
         else:
             pairs.append((first, second))
     if not pairs:
-        found = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items()) or "no rows"
+        dropped["rows not marked as duplicates"] = len(others) // 2
+        found = (
+            ", ".join(f"{count:,} {reason}" for reason, count in (+dropped).items()) or "no rows"
+        )
         raise ParalabError(
             f"{path} holds no duplicate questions: it has {found}. "
             "Give a file with rows whose is_duplicate is 1."
         )
-    return pairs, dropped
+    return pairs, others, dropped
 
 
 def _mend_quotes(question: str) -> str:

@@ -39,6 +39,16 @@ def split_words(text: str) -> Words:
     return tuple(map(fold, _WORD.findall(text)))
 
 
+def split_chunks(text: str) -> list[str]:
+    """What stands between spaces, as written, less the marks that close a clause."""
+    return [word for chunk in text.split() if (word := chunk.rstrip(".,;:?!"))]
+
+
+def word_key(chunk: str) -> str:
+    """The form in which chunks are looked up."""
+    return fold(chunk.strip("\"'“”‘’()[]") or chunk)
+
+
 def is_punctuation(word: str) -> bool:
     return not any(map(str.isalnum, word))
 

@@ -37,7 +37,7 @@ class Answer(NamedTuple):
 
     def to_text(self) -> str:
         """The source, and beneath it each paraphrase with its rule."""
-        lines = [f"  {p.text}  [{p.rule or 'no rule'}]" for p in self.paraphrases]
+        lines = [f"  {p.text}" + (f"  [{p.rule}]" if p.rule else "") for p in self.paraphrases]
         return "\n".join([self.source, *lines])
 
 

@@ -1,6 +1,7 @@
 """Greedy search, beam search and sampling: one loop, and three ways to extend its hypotheses."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,11 +14,16 @@ class Hypothesis(NamedTuple):
     tokens: list[int]  # without the start and end tokens
     log_probability: float
 
+    @property
+    def likelihood(self) -> float:
+        """The probability per token."""
+        return math.exp(self.log_probability / (len(self.tokens) + 1))
+
 
 @torch.inference_mode()
 def search(
     model: Stepper,
-    source: Tensor,
+    source: Any,
     limits: Tensor,
     settings: SearchSettings,
     generator: torch.Generator | None = None,
@@ -27,11 +33,11 @@ def search(
     `limits`, [inputs], bounds their lengths, the end token included. One that has not ended by
     then is dropped: a cut sentence is never returned.
     """
-    inputs, device = len(source), source.device
+    inputs, device = len(limits), limits.device
     width = 1 if settings.strategy == "greedy" else settings.width
     # Input i owns places i * width onwards. Only unfinished places have a row in the state.
     first_place = torch.arange(inputs, device=device) * width
-    limits = limits.to(device).repeat_interleave(width)
+    limits = limits.repeat_interleave(width)
     tokens = torch.full((inputs * width, 1), model.start_token, device=device)
     scores = torch.full((inputs * width,), -torch.inf, device=device)
     scores[first_place] = 0

@@ -1,10 +1,11 @@
 """The choice among candidates. A generator's likeliest output is its input, or nearly so."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from paralab.data.words import Words, is_punctuation, word_pairs
+from paralab.decoding.consensus import Consensus
 from paralab.decoding.settings import SelectionSettings
 
 # How much a word says, from 0 to 1.
@@ -18,7 +19,7 @@ class Candidate(NamedTuple):
 
 
 def select(
-    source: Words, candidates: Iterable[Candidate], rarity: Rarity, settings: SelectionSettings
+    source: Words, candidates: Sequence[Candidate], rarity: Rarity, settings: SelectionSettings
 ) -> list[Candidate]:
     """The acceptable candidates, scored anew, best first. Punctuation alone makes no difference."""
     original = _bare(source)
@@ -26,12 +27,18 @@ def select(
     for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
         likeliest = distinct.setdefault(words := _bare(candidate.words), candidate)
         distinct[words] = likeliest._replace(rule=likeliest.rule or candidate.rule)
+    consensus = Consensus(original, (_bare(c.words) for c in candidates), settings.ibleu_weight)
     ranked = []
     for words, candidate in distinct.items():
         faithful = faithfulness(original, words, rarity)
-        if faithful >= settings.min_faithfulness and (settings.copies or words != original):
-            score = candidate.score * faithful**settings.faithfulness
-            score *= novelty(original, words) ** settings.novelty
+        if (
+            words
+            and faithful >= settings.min_faithfulness
+            and (settings.copies or words != original)
+        ):
+            by_consensus = settings.ranking == "consensus"
+            score = consensus.expected_ibleu(words) if by_consensus else candidate.score
+            score *= faithful**settings.faithfulness * novelty(original, words) ** settings.novelty
             ranked.append(candidate._replace(score=score))
     return sorted(ranked, key=lambda candidate: -candidate.score)
 

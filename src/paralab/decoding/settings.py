@@ -1,7 +1,7 @@
 """How paraphrases are searched for."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from paralab.settings import require, require_at_least
 
@@ -26,18 +26,25 @@ class SearchSettings:
         require(1 <= self.width <= 256, "width must be from 1 to 256")
         require(self.temperature > 0, "temperature must be above 0")
 
+    def widened(self, width: int) -> Self:
+        return replace(self, width=max(self.width, width))
+
 
 @dataclass
 class SelectionSettings:
-    """The choice among candidates, by probability per word, faithfulness and novelty multiplied.
+    """The choice among candidates, by merit, faithfulness and novelty multiplied.
 
     Args:
+        ranking: The merit: probability per word, or iBLEU against the other candidates.
+        ibleu_weight: In that iBLEU, the weight of likeness to them against likeness to the input.
         faithfulness: The power on the share of words, weighted by rarity, that are the input's.
         novelty: The power on the share of word pairs that are new.
         min_faithfulness: Candidates below this are dropped, even if none is left.
         copies: Allow the input itself as an output.
     """
 
+    ranking: Literal["likelihood", "consensus"] = "likelihood"
+    ibleu_weight: float = 0.9
     faithfulness: float = 0.3
     novelty: float = 0.4
     min_faithfulness: float = 0.5
@@ -45,4 +52,4 @@ class SelectionSettings:
 
     def __post_init__(self) -> None:
         require_at_least(0, self)
-        require(self.min_faithfulness <= 1, "min_faithfulness must be at most 1")
+        require(max(self.min_faithfulness, self.ibleu_weight) <= 1, "a share must be at most 1")

@@ -16,7 +16,7 @@ class Stepper(Protocol):
     start_token: int
     end_token: int
 
-    def encode(self, source: Tensor) -> State:
+    def encode(self, source: Any) -> State:
         """The state before the first step, a row for each input."""
 
     def step(self, tokens: Tensor, state: Any) -> tuple[Tensor, State]:

@@ -1,7 +1,7 @@
 """Paraphrase metrics. Items reduce to integers that add up, so batches and processes agree."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -134,16 +134,25 @@ class Ratio(SummedMetric):
         return self.scale * part / whole if whole else 0.0
 
 
-class Meteor(Ratio):
-    """The mean of nltk's METEOR, each item against its best reference. It ignores case."""
+class Mean(Ratio):
+    """100 times the mean of a value that each item has."""
 
     # Fixed point: integers add up alike in any order, and not every device has float64.
     UNIT = 10**12
 
+    @abstractmethod
+    def value(self, item: Item) -> float: ...
+
     def count(self, item: Item) -> list[int]:
+        return [round(self.value(item) * self.UNIT), self.UNIT]
+
+
+class Meteor(Mean):
+    """nltk's METEOR, each item against its best reference. It ignores case."""
+
+    def value(self, item: Item) -> float:
         references = [_tokens(reference) for reference in item.references]
-        meteor = meteor_score(references, _tokens(item.output), wordnet=load_wordnet())
-        return [round(meteor * self.UNIT), self.UNIT]
+        return meteor_score(references, _tokens(item.output), wordnet=load_wordnet())
 
 
 class Copies(Ratio):
@@ -158,8 +167,12 @@ class LengthRatio(Ratio):
 
     scale = 1
 
+    def __init__(self, tokens: Callable[[str], list[str]] | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        self.tokens = tokens or _tokens
+
     def count(self, item: Item) -> list[int]:
-        return [len(_tokens(item.output)), len(_tokens(item.source))]
+        return [len(self.tokens(item.output)), len(self.tokens(item.source))]
 
 
 def _tokens(text: str) -> list[str]:

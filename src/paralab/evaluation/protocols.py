@@ -12,6 +12,7 @@ from torchmetrics import Metric, MetricCollection
 
 from paralab.data.wordnet import load_wordnet
 from paralab.errors import ParalabError
+from paralab.evaluation import upsa
 from paralab.evaluation.metrics import (
     TOKENIZER,
     Bleu,
@@ -31,6 +32,7 @@ class Protocol:
     ibleu_weight: float
     lowercase: bool
     meteor: bool
+    upsa: bool = False  # UPSA's tokens, BLEU by the sentence, and ROUGE
 
     def prepare(self) -> None:
         """Get what scoring will need, so that a long run can fail before it starts."""
@@ -41,12 +43,13 @@ class Protocol:
         """Fresh metrics, named as in `score`. The `options` are those of torchmetrics' `Metric`."""
         options["lowercase"] = self.lowercase
         metrics: dict[str, Metric | MetricCollection] = {
-            "ibleu": IBleu(self.ibleu_weight, **options),
-            "bleu": Bleu(**options),
-            "self_bleu": SelfBleu(**options),
+            "ibleu": (upsa.SentenceIBleu if self.upsa else IBleu)(self.ibleu_weight, **options),
+            "bleu": (upsa.SentenceBleu if self.upsa else Bleu)(**options),
+            "self_bleu": (upsa.SentenceSelfBleu if self.upsa else SelfBleu)(**options),
             **({"meteor": Meteor(**options)} if self.meteor else {}),
+            **({f"rouge{n}": upsa.Rouge(n, **options) for n in (1, 2)} if self.upsa else {}),
             "copies": Copies(**options),
-            "length_ratio": LengthRatio(**options),
+            "length_ratio": LengthRatio(upsa.tokens if self.upsa else None, **options),
         }
         # Compute groups would tie together, for good, metrics whose first counts happen to agree.
         return MetricCollection(metrics, compute_groups=False)
@@ -58,11 +61,11 @@ class Protocol:
             "protocol": self.name,
             "weight": self.ibleu_weight,
             "case": "lower" if self.lowercase else "mixed",
-            "tok": TOKENIZER,
+            "tok": "upsa" if self.upsa else TOKENIZER,
             "data": hashlib.sha256(data.encode()).hexdigest()[:8],
             "items": len(items),
-            "sacrebleu": sacrebleu.__version__,
         }
+        fields |= {"nltk": nltk.__version__} if self.upsa else {"sacrebleu": sacrebleu.__version__}
         if self.meteor:
             fields |= {"nltk": nltk.__version__, "wordnet": load_wordnet().get_version()}
         return "|".join(f"{name}:{value}" for name, value in fields.items())
@@ -73,6 +76,7 @@ PROTOCOLS = {
     for protocol in [
         Protocol("ruler", ibleu_weight=0.7, lowercase=True, meteor=True),
         Protocol("ruler-cased", ibleu_weight=0.7, lowercase=False, meteor=True),
+        Protocol("set2seq", ibleu_weight=0.9, lowercase=True, meteor=False, upsa=True),
     ]
 }
 

@@ -10,6 +10,8 @@ HEADINGS = {
     "bleu": "BLEU",
     "self_bleu": "self-BLEU",
     "meteor": "METEOR",
+    "rouge1": "ROUGE-1",
+    "rouge2": "ROUGE-2",
     "copies": "copies %",
     "length_ratio": "length ratio",
 }

@@ -32,10 +32,10 @@ class CopyTransformer(nn.Module):
 
     start_token, end_token = BOS, EOS
 
-    def __init__(self, tokens: int, size: NetworkSettings) -> None:
+    def __init__(self, tokens: int, size: NetworkSettings, encoder: Encoder | None = None) -> None:
         super().__init__()
         self.width = size.width
-        self.encoder = Encoder(tokens, size)
+        self.encoder = encoder or Encoder(tokens, size)
         self.layers = nn.ModuleList(DecoderLayer(size) for _ in range(size.decoder_layers))
         self.norm = nn.LayerNorm(size.width)
         self.word_bias = nn.Parameter(torch.zeros(tokens - SLOTS))

@@ -31,6 +31,13 @@ class Encoder(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """[batch, length] -> [batch, length, width]."""
+        x = self.describe(tokens)
+        for layer in self.layers:
+            x = layer(x, tokens != PAD)
+        return self.norm(x)
+
+    def describe(self, tokens: Tensor) -> Tensor:
+        """The first layer's input."""
         second = (tokens == SEP).cumsum(1).bool() & (tokens != SEP)
         positions = (~second).cumsum(1).where(~second, second.cumsum(1)) - 1
         same_token = tokens[:, :, None] == tokens[:, None]
@@ -38,7 +45,4 @@ class Encoder(nn.Module):
 
         words = self.embed(tokens)
         x = words + self.previous(F.pad(words[:, :-1], (0, 0, 1, 0)))
-        x = x + sinusoids(positions, self.width) + self.role(2 * second + shared)
-        for layer in self.layers:
-            x = layer(x, tokens != PAD)
-        return self.norm(x)
+        return x + sinusoids(positions, self.width) + self.role(2 * second + shared)

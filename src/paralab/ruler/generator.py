@@ -10,7 +10,7 @@ from paralab.data.corpus import Pair
 from paralab.data.datamodule import Collate
 from paralab.data.words import Words
 from paralab.nets.copy_transformer import CopyTransformer
-from paralab.nets.vocabulary import EOS, PAD, Vocabulary, pad
+from paralab.nets.vocabulary import EOS, PAD, WordVocabulary, pad
 from paralab.training.module import Batch, Seq2Seq
 from paralab.training.settings import StageSettings
 
@@ -31,7 +31,7 @@ class Generator(Seq2Seq):
 
     network: CopyTransformer
 
-    def __init__(self, vocabulary: Vocabulary, network: CopyTransformer, stage: StageSettings):
+    def __init__(self, vocabulary: WordVocabulary, network: CopyTransformer, stage: StageSettings):
         super().__init__(network, stage)
         self.vocabulary = vocabulary
 

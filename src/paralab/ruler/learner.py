@@ -11,7 +11,7 @@ from torch import Tensor
 from paralab.data.corpus import Pair
 from paralab.nets.settings import NetworkSettings
 from paralab.nets.tagger import Tagger
-from paralab.nets.vocabulary import Vocabulary, pad
+from paralab.nets.vocabulary import WordVocabulary, pad
 from paralab.ruler.align import align_and_match, shared_mask
 from paralab.ruler.rule import Rule
 from paralab.training.module import StageModule
@@ -48,7 +48,9 @@ class RuleLearner(StageModule):
     monitor, mode = "valid/reward", "max"
     rollouts: Rollouts
 
-    def __init__(self, vocabulary: Vocabulary, size: NetworkSettings, stage: StageSettings) -> None:
+    def __init__(
+        self, vocabulary: WordVocabulary, size: NetworkSettings, stage: StageSettings
+    ) -> None:
         super().__init__(stage)
         self.vocabulary = vocabulary
         self.tagger = Tagger(len(vocabulary), size, PRIOR_LOGIT)

@@ -1,7 +1,5 @@
 """A trained RULER (Eq. 18): rules draft, PG_β rewrites, and the best candidates are kept."""
 
-import json
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -9,24 +7,21 @@ from typing import NamedTuple, Self
 
 import torch
 
-from paralab.data.words import Sentence, Words, is_punctuation, split_words
+from paralab.data.words import Sentence, Words, split_words
+from paralab.decoding import obstacles
 from paralab.decoding.paraphraser import Paraphrase, Paraphraser
 from paralab.decoding.search import search
 from paralab.decoding.selection import Candidate, select
 from paralab.nets.copy_transformer import CopyTransformer
 from paralab.nets.settings import NetworkSettings
-from paralab.nets.vocabulary import Vocabulary, pad
+from paralab.nets.vocabulary import WordVocabulary, pad
 from paralab.ruler import rulebook
 from paralab.ruler.rule import Rule, match
 from paralab.ruler.settings import DecodingSettings
-from paralab.training.model_folder import CARD, ModelFolder
-from paralab.training.recipe import build_settings
+from paralab.training.model_folder import VOCABULARY, ModelFolder
 
-VOCABULARY = "vocabulary.json"
 # Words that an output may have beyond the length of its draft or its source.
 EXTRA_WORDS = 12
-# Where no rule matches, this share of a text's words must be in the vocabulary.
-KNOWN_SHARE = 1 / 3
 
 
 class Prompt(NamedTuple):
@@ -45,18 +40,17 @@ class Prompt(NamedTuple):
 @dataclass(repr=False, eq=False)
 class RulerModel(Paraphraser):
     network: CopyTransformer
-    vocabulary: Vocabulary
+    vocabulary: WordVocabulary
     rules: rulebook.Rulebook
     size: NetworkSettings
     decoding: DecodingSettings
 
     @classmethod
     def load(cls, folder: ModelFolder) -> Self:
-        with folder.reading(CARD):
-            size = build_settings(NetworkSettings, folder.settings["network"])
-            decoding = build_settings(DecodingSettings, folder.settings["decoding"])
-        with folder.reading(VOCABULARY) as path:
-            vocabulary = Vocabulary(json.loads(path.read_bytes()))
+        size = folder.read_settings("network", NetworkSettings)
+        decoding = folder.read_settings("decoding", DecodingSettings)
+        with folder.reading(VOCABULARY):
+            vocabulary = WordVocabulary(folder.read_json(VOCABULARY))
         with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
             network = CopyTransformer(len(vocabulary), size)
         folder.read_weights(network)
@@ -74,22 +68,10 @@ class RulerModel(Paraphraser):
         return replace(self, rules=rulebook.Rulebook([]))
 
     def _obstacle(self, text: str) -> str | None:
-        tokens = split_words(text)
-        words = [token for token in tokens if not is_punctuation(token)]
-        if not words:
-            return "it has no words"
-        if len(tokens) > self.size.max_words:
-            return (
-                f"it has {len(tokens)} words and marks, and this model takes at most "
-                f"{self.size.max_words}; give it a sentence at a time"
-            )
-        if self.rules.choose(tokens):
-            return None
-        if sum(word in self.vocabulary for word in words) < KNOWN_SHARE * len(words):
-            return (
-                "the model knows too few of its words; is it in the language of the training data"
-            )
-        return "one word is too little to reword" if len(words) == 1 else None
+        words = split_words(text)
+        if (reason := obstacles.size(words, self.size.max_words)) or self.rules.choose(words):
+            return reason
+        return obstacles.strangeness(words, self.vocabulary.__contains__)
 
     def _reword(
         self, texts: Sequence[str], n: int, generator: torch.Generator
@@ -130,13 +112,14 @@ class RulerModel(Paraphraser):
             ]
         )
         limits = torch.tensor([max(len(p.source), len(p.draft)) + EXTRA_WORDS for p in prompts])
-        settings = replace(self.decoding.search, width=max(self.decoding.search.width, n))
+        settings = self.decoding.search.widened(n)
         results = search(self.network, source, limits, settings, generator)
         candidates: list[list[Candidate]] = []
         for prompt, own, hypotheses in zip(prompts, rare, results, strict=True):
             candidates.append([])
-            for tokens, log_probability in hypotheses:
-                words = self.vocabulary.decode(tokens, own)
-                likelihood = math.exp(log_probability / (len(tokens) + 1))
-                candidates[-1].append(Candidate(words, likelihood, prompt.rule_behind(words)))
+            for hypothesis in hypotheses:
+                words = self.vocabulary.decode(hypothesis.tokens, own)
+                candidates[-1].append(
+                    Candidate(words, hypothesis.likelihood, prompt.rule_behind(words))
+                )
         return candidates

@@ -10,12 +10,12 @@ from pathlib import Path
 import torch
 
 from paralab.data.corpus import Corpus, Pair
-from paralab.data.datamodule import PAIRS_PER_CLUSTER, PairDataModule
+from paralab.data.datamodule import PairDataModule
 from paralab.data.dataset import Dataset
 from paralab.data.wordnet import lemma
 from paralab.evaluation.protocols import get_protocol
 from paralab.nets.copy_transformer import CopyTransformer
-from paralab.nets.vocabulary import Vocabulary
+from paralab.nets.vocabulary import WordVocabulary
 from paralab.ruler.audit import audit
 from paralab.ruler.coverage import Coverage
 from paralab.ruler.evaluator import RuleEvaluator
@@ -48,7 +48,9 @@ def train(settings: RulerSettings, dataset: Dataset, run: Path) -> str | None:
         if train.too_long:
             log.info("Leaving out %d sentences longer than --network.max_words", train.too_long)
     torch.manual_seed(settings.seed)
-    vocabulary = Vocabulary.of(train, settings.network.vocabulary, settings.network.min_clusters)
+    vocabulary = WordVocabulary.of(
+        train, settings.network.vocabulary, settings.network.min_clusters
+    )
     stages = Stages(settings, run, vocabulary, train, valid.held_out(settings.valid_items))
 
     with clock.timing("pg_alpha"):
@@ -79,7 +81,7 @@ class Stages:
 
     settings: RulerSettings
     run: Path
-    vocabulary: Vocabulary
+    vocabulary: WordVocabulary
     train: Corpus
     valid: Sequence[Pair]
 
@@ -110,7 +112,7 @@ class Stages:
 
     def evaluator(self, alpha: Generator, sample: str) -> RuleEvaluator:
         """Each name of a `sample` gives other pairs, in another order."""
-        pairs = self.train.draw(random.Random(f"{self.settings.seed} {sample}"), PAIRS_PER_CLUSTER)
+        pairs = self.train.draw(random.Random(f"{self.settings.seed} {sample}"))
         return RuleEvaluator(alpha, Coverage(pairs), self.settings.evaluator)
 
     def _network(self) -> CopyTransformer:

@@ -1,13 +1,10 @@
 """The end of a run: its scores, saved as metrics.json and laid out for the terminal."""
 
-import shlex
-import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from paralab import __version__
 from paralab.data.dataset import Dataset
 from paralab.data.words import split_words
 from paralab.decoding.paraphraser import Answer
@@ -17,9 +14,9 @@ from paralab.ruler import listing
 from paralab.ruler.model import RulerModel
 from paralab.ruler.rulebook import Rulebook
 from paralab.ruler.settings import RulerSettings
-from paralab.training.run_folder import Stopwatch, write_results
+from paralab.training.report import SHOWN, command, first_paraphrases, layout, paraphrase_command
+from paralab.training.run_folder import Stopwatch, write_metrics, write_outputs
 
-SHOWN = 5
 MASKS = {
     "learner": "the learner",
     "all_shared": "every shared word",
@@ -43,17 +40,14 @@ def report(
         unaided = evaluate(model.without_rules(), clusters).scores
     use = rule_use(model.rules, answers)
     metrics = {
-        "paralab": __version__,
-        "method": "ruler",
-        "dataset": dataset.label,
-        "split": split,
         "scores": scores,
         "scores_without_rules": unaided,
         "rules": use,
         "mean_reward": rewards,
         "seconds": clock.read(),
     }
-    write_results(run, metrics, split, answers)
+    write_outputs(run, split, answers)
+    write_metrics(run, "ruler", dataset.label, split, metrics)
 
     sections = {
         f"Scores on {len(clusters):,} {split} items of {dataset.label}": score_table(
@@ -63,10 +57,10 @@ def report(
         f"The best of {use['count']:,} rules, which match {use['inputs_matched']:.0f}% of inputs": (
             listing.as_text(model.rules.entries[:SHOWN])
         ),
-        "The first paraphrases": "\n".join(answer.to_text() for answer in answers[:SHOWN]),
-        "Try next": _next_commands(run, answers),
+        "The first paraphrases": first_paraphrases(answers),
+        "Try next": "\n".join([paraphrase_command(run, answers), command("rules", run)]),
     }
-    return "\n\n".join(f"== {title}\n\n{body}" for title, body in sections.items())
+    return layout(sections)
 
 
 def rule_use(rules: Rulebook, answers: Sequence[Answer]) -> dict[str, Any]:
@@ -88,11 +82,3 @@ def _reward_table(rewards: dict[str, dict[str, float]]) -> str:
     for masking, name in MASKS.items():
         lines.append(f"{name:20}" + "".join(f"{own[masking]:19.4f}" for own in rewards.values()))
     return "\n".join(lines)
-
-
-def _next_commands(run: Path, answers: Sequence[Answer]) -> str:
-    source = next((a.source for a in answers if a.paraphrases), answers[0].source)
-    # Under make the command is not on the PATH, so name it as it was called.
-    program = sys.argv[0] if Path(sys.argv[0]).name == "paralab" else "paralab"
-    commands = [[program, "paraphrase", str(run), source, "-n", "3"], [program, "rules", str(run)]]
-    return "\n".join(map(shlex.join, commands))

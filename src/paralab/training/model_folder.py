@@ -1,20 +1,22 @@
 """A model folder: all that a trained model needs, as JSON, text and safetensors."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from paralab.atomic import staged
 from paralab.errors import ParalabError
+from paralab.training.recipe import Settings, build_settings
 
 if TYPE_CHECKING:
     from torch import nn
 
 FORMAT_VERSION = 1
 CARD = "model.json"
+VOCABULARY = "vocabulary.json"
 WEIGHTS = "weights.safetensors"
 
 
@@ -24,6 +26,7 @@ class ModelFolder:
     method: str
     trained_on: str
     settings: dict[str, Any]
+    overrides: dict[str, Any] = field(default_factory=dict)  # the user's, for this use alone
 
     @classmethod
     def open(cls, path: Path | str) -> Self:
@@ -65,9 +68,18 @@ class ModelFolder:
         with _reading(self.path / name):
             yield self.path / name
 
+    def read_settings(self, section: str, kind: type[Settings]) -> Settings:
+        with self.reading(CARD):
+            return build_settings(kind, self.settings[section], self.overrides.get(section, {}))
+
+    def read_json(self, name: str) -> Any:
+        return json.loads((self.path / name).read_bytes())
+
     def write_json(self, name: str, value: object) -> None:
-        text = json.dumps(value, indent=1, ensure_ascii=False)
-        (self.path / name).write_text(text + "\n", encoding="utf-8")
+        self.write_lines(name, [json.dumps(value, indent=1, ensure_ascii=False)])
+
+    def write_lines(self, name: str, lines: Iterable[str]) -> None:
+        (self.path / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
 
     def write_weights(self, network: "nn.Module") -> None:
         from safetensors.torch import save

@@ -1,5 +1,7 @@
 """The LightningModules that methods build on."""
 
+import random
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -7,7 +9,8 @@ from pytorch_lightning import LightningModule
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
-from paralab.nets.vocabulary import PAD
+from paralab.data.datamodule import Example
+from paralab.nets.vocabulary import PAD, pad
 from paralab.training.settings import StageSettings
 
 WARM_UP = 0.05
@@ -46,6 +49,10 @@ class StageModule(LightningModule):
 class Batch(NamedTuple):
     source: Tensor  # [batch, source length]
     target: Tensor  # [batch, target length], each row ending in EOS
+
+
+def collate(examples: Sequence[Example], rng: random.Random) -> Batch:
+    return Batch(*map(pad, zip(*examples, strict=True)))
 
 
 class Seq2Seq(StageModule):

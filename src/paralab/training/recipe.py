@@ -62,12 +62,13 @@ def parse_request(method: str, kind: type[RunSettings], arguments: Sequence[str]
     return Request(build_settings(kind, base | overrides), data, out, recipe, overrides)
 
 
-def build_settings(kind: type[Settings], values: dict[str, Any]) -> Settings:
-    """The dataclass `kind` from `values`, which may leave settings out but may not invent any."""
+def build_settings(kind: type[Settings], *layers: dict[str, Any]) -> Settings:
+    """The dataclass `kind`. Later layers win; they may leave settings out, but not invent any."""
+    values = {k: v for layer in layers for k, v in _flatten(layer, "settings.").items()}
     parser = ArgumentParser(exit_on_error=False)
     parser.add_class_arguments(kind, "settings")
     try:
-        parsed = parser.parse_object(_flatten(values, "settings."))
+        parsed = parser.parse_object(values)
     except ArgumentError as error:
         raise ParalabError(f"Bad setting: {_one_line(error).replace('settings.', '')}.") from error
     return parser.instantiate(parsed).settings
@@ -76,7 +77,7 @@ def build_settings(kind: type[Settings], values: dict[str, Any]) -> Settings:
 def _parser(kind: type[RunSettings], prog: str) -> ArgumentParser:
     parser = ArgumentParser(prog=prog, usage="%(prog)s [options]", exit_on_error=False)
     parser.add_argument("--config", metavar="RECIPE", help="a YAML recipe; flags override it")
-    parser.add_argument("--data", metavar="DIR", help="a prepared dataset; else the sample")
+    parser.add_argument("--data", metavar="DIR", help="what to train on; else the sample")
     parser.add_argument("--out", metavar="RUN", help="a new folder; else runs/METHOD-DATASET")
     parser.add_class_arguments(kind)
     return parser

@@ -1,0 +1,77 @@
+"""Hugging Face models and tokenizers, by name or from a folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import transformers
+from huggingface_hub import hf_hub_download
+
+from paralab.errors import ParalabError
+
+
+class Pretrained(NamedTuple):
+    """Where a model is: a public name with its revision, or a folder, which has none."""
+
+    location: str
+    revision: str | None = None
+
+    @classmethod
+    def find(cls, name: str) -> Self:
+        if (folder := Path(name).expanduser()).is_dir():
+            return cls(str(folder))
+        with _loading(name):
+            return cls(name, Path(hf_hub_download(name, "config.json")).parent.name)
+
+    def tokenizer(self) -> Any:
+        with _loading(self.location):
+            return transformers.AutoTokenizer.from_pretrained(self.location, **self._options())
+
+    def seq2seq(self) -> Any:
+        # A user's folder must hold safetensors: the other format is a pickle.
+        safetensors = None if self.revision else True
+        with _loading(self.location):
+            model, loaded = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+                self.location,
+                dtype="float32",
+                use_safetensors=safetensors,
+                output_loading_info=True,
+                **self._options(),
+            )
+            if loaded["missing_keys"]:
+                raise ValueError(f"it lacks the weights {min(loaded['missing_keys'])}")
+        return model
+
+    def _options(self) -> dict[str, Any]:
+        if self.revision is None and not Path(self.location).is_dir():
+            raise FileNotFoundError("there is no such folder")
+        return {"revision": self.revision, "trust_remote_code": False}
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without transformers' advice and progress bars, which are the caller's again afterwards."""
+    logging = transformers.utils.logging
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        with quietly():
+            yield
+    except Exception as error:  # the hub, safetensors and tokenizers share no narrower class
+        cause = " ".join(str(error).split())[:300]
+        raise ParalabError(
+            f"Cannot load the model {name} ({type(error).__name__}: {cause}). Give the name of a "
+            "sequence-to-sequence model on Hugging Face, or a folder with its safetensors weights."
+        ) from error

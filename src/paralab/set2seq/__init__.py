@@ -1,0 +1,1 @@
+"""set2seq with back-translation: paraphrases learned from unpaired sentences."""

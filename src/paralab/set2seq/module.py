@@ -1,0 +1,34 @@
+"""set2seq's training: each sentence is rebuilt from its own word set."""
+
+import random
+from collections.abc import Sequence
+
+from paralab.data.datamodule import Example
+from paralab.nets.vocabulary import EOS
+from paralab.set2seq.network import Set2Seq
+from paralab.set2seq.wordset import WordSetConstructor
+from paralab.training.module import Seq2Seq
+from paralab.training.settings import StageSettings
+
+
+class Set2SeqModule(Seq2Seq):
+    def __init__(self, set2seq: Set2Seq, stage: StageSettings) -> None:
+        super().__init__(set2seq.network, stage)
+
+
+class Reconstructions:
+    """Examples from unpaired sentences, with synonyms drawn afresh on each pass."""
+
+    def __init__(
+        self, sentences: Sequence[str], constructor: WordSetConstructor, set2seq: Set2Seq
+    ) -> None:
+        self.constructor, self.set2seq = constructor, set2seq
+        keywords = map(constructor.keywords, sentences)
+        self.sentences = list(zip(keywords, set2seq.pieces.encode(sentences), strict=True))
+
+    def draw(self, rng: random.Random) -> list[Example]:
+        examples = []
+        for keywords, pieces in rng.sample(self.sentences, len(self.sentences)):
+            source, rare = self.set2seq.tokens(self.constructor.replace(keywords, rng))
+            examples.append(Example(source, [*self.set2seq.vocabulary.encode(pieces, rare), EOS]))
+        return examples

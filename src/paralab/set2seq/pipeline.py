@@ -1,0 +1,110 @@
+"""set2seq from a dataset to a run folder. Only set2seq is trained; the translators are frozen."""
+
+import logging
+import random
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from paralab.data.datamodule import PairDataModule
+from paralab.data.dataset import Dataset
+from paralab.data.words import split_words
+from paralab.decoding import obstacles
+from paralab.errors import ParalabError
+from paralab.nets.settings import NetworkSettings
+from paralab.nets.vocabulary import Vocabulary
+from paralab.set2seq.lexicon import Lexicon
+from paralab.set2seq.model import Set2SeqModel
+from paralab.set2seq.module import Reconstructions, Set2SeqModule
+from paralab.set2seq.network import Set2Seq
+from paralab.set2seq.report import report
+from paralab.set2seq.settings import Set2SeqSettings
+from paralab.set2seq.wordset import WordSetConstructor
+from paralab.training.distributed import is_main_process
+from paralab.training.module import collate
+from paralab.training.run_folder import Stopwatch, require_free, start_run
+from paralab.training.trainer import fit
+from paralab.translation.model import MAX_PIECES
+from paralab.translation.pieces import Pieces
+from paralab.translation.roundtrip import RoundTrip
+
+log = logging.getLogger(__name__)
+
+# Past this share of sentences that it cannot spell, a translator is for another language.
+MOST_UNWRITABLE = 0.2
+
+
+def train(settings: Set2SeqSettings, dataset: Dataset, run: Path) -> str | None:
+    """Train, save and score a model. The main process returns the closing report."""
+    clock = Stopwatch()
+    if is_main_process():
+        require_free(run)
+        log.info("Loading the translators; a public one is downloaded on first use")
+    trip = RoundTrip.find(settings.translator)
+    train, valid = (_sentences(dataset, s, settings, trip.pieces) for s in ("train", "valid"))
+    trip.back.translate(trip.pivots(train[:1]))  # any fault of theirs shows now, not after training
+    constructor = WordSetConstructor(Lexicon.of(train, settings.wordset), settings.wordset)
+    if is_main_process():
+        start_run(run, settings)
+        log.info("Training set2seq on %d sentences of %s, in %s", len(train), dataset.label, run)
+
+    torch.manual_seed(settings.seed)
+    vocabulary = _vocabulary(train, trip.pieces, settings.network)
+    set2seq = Set2Seq(vocabulary, trip.pieces, settings.network, settings.wordset.positions)
+    held_out = Reconstructions(valid[: settings.valid_items], constructor, set2seq)
+    data = PairDataModule(
+        Reconstructions(train, constructor, set2seq),
+        held_out.draw(random.Random(settings.seed)),
+        collate,
+        settings.stage.batch_size,
+        settings.seed,
+    )
+    with clock.timing("set2seq"):
+        fit("set2seq", Set2SeqModule(set2seq, settings.stage), data, run, settings)
+    if not is_main_process():
+        return None
+    set2seq.network.cpu()
+    model = Set2SeqModel(
+        trip, settings.text, settings.decoding, set2seq, constructor, settings.network
+    )
+    model.save(run / "model", dataset.label, settings.translator.bundle)
+    return report(model, clock, settings, dataset, run)
+
+
+def _sentences(
+    dataset: Dataset, split: str, settings: Set2SeqSettings, pieces: Pieces
+) -> list[str]:
+    """One sentence of each cluster, so that training never meets a pair of paraphrases."""
+    texts = [settings.text.apply(cluster[0]) for cluster in dataset.split(split)]
+    fitting = [t for t in texts if not obstacles.size(split_words(t), settings.network.max_words)]
+    if not fitting:
+        raise ParalabError(
+            f"The {split} split of {dataset.label} has no sentence of at most "
+            f"{settings.network.max_words} words. Give a sentence a line, or raise --network.max_words."
+        )
+    kept = [
+        text
+        for text, spelled in zip(fitting, pieces.encode(fitting), strict=True)
+        if pieces.specials.isdisjoint(spelled) and 0 < len(spelled) <= MAX_PIECES
+    ]
+    if not kept or (split == "train" and len(kept) < (1 - MOST_UNWRITABLE) * len(fitting)):
+        raise ParalabError(
+            f"Vocabulary mismatch: the translator cannot spell {len(fitting) - len(kept):,} of the "
+            f"{len(fitting):,} {split} sentences. Check that it translates back into their "
+            "language, and set --text.lowercase true if it was trained in lower case."
+        )
+    if split == "train" and len(kept) < len(texts) and is_main_process():
+        log.info(
+            "Leaving out %d sentences that are too long or cannot be spelled",
+            len(texts) - len(kept),
+        )
+    return kept
+
+
+def _vocabulary(sentences: Sequence[str], pieces: Pieces, size: NetworkSettings) -> Vocabulary[int]:
+    uses = Counter(piece for spelled in pieces.encode(sentences) for piece in sorted(set(spelled)))
+    # A small corpus still needs its stop words, which no word set supplies.
+    least = min(size.min_clusters, 1 + len(sentences) // 200)
+    return Vocabulary([piece for piece, n in uses.most_common(size.vocabulary) if n >= least])

@@ -1,0 +1,1 @@
+"""Translators, pretrained or trained here, and the round trip through a pivot language."""

@@ -1,0 +1,137 @@
+"""The two translators of a round trip: finding, saving and using them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from cachetools import LRUCache
+
+from paralab.errors import ParalabError
+from paralab.nets.pretrained import Pretrained, quietly
+from paralab.training.model_folder import CARD, ModelFolder
+from paralab.translation.pieces import Pieces
+from paralab.translation.settings import RoundTripSettings
+from paralab.translation.translator import Translator
+
+FILE_NAME = "translators.json"
+TOKENIZER = "tokenizer"
+DIRECTIONS = ("forth", "back")
+T5_PROMPT = "translate {source} to {target}: "
+CACHED_PIVOTS = 20_000
+
+
+class Leg(NamedTuple):
+    source: Pretrained
+    prompt: str = ""
+
+
+class RoundTrip:
+    """The translators are loaded on first use, so that set2seq alone needs neither."""
+
+    def __init__(self, forth: Leg, back: Leg, pieces: Pieces) -> None:
+        self.legs = dict(zip(DIRECTIONS, (forth, back), strict=True))
+        self.pieces = pieces
+        self._models: dict[Pretrained, Any] = {}
+        self._pivots: LRUCache[str, str] = LRUCache(CACHED_PIVOTS)
+
+    @classmethod
+    def find(cls, settings: RoundTripSettings) -> Self:
+        forth = _find(settings.model, "forth")
+        back = _find(settings.back or settings.model, "back")
+        trip = cls(Leg(forth), Leg(back), Pieces(back.tokenizer()))
+        languages = settings.language, settings.pivot
+        for direction, (source, target) in zip(
+            DIRECTIONS, (languages, languages[::-1]), strict=True
+        ):
+            leg = trip.legs[direction]
+            usual = T5_PROMPT if "t5" in trip._model(leg).config.model_type else ""
+            prompt = usual if settings.prompt is None else settings.prompt
+            prompt = prompt.replace("{source}", source).replace("{target}", target)
+            trip.legs[direction] = leg._replace(prompt=prompt)
+        if trip.legs["forth"] == trip.legs["back"]:
+            raise ParalabError(
+                f"{settings.model} would translate both ways, with nothing to tell it which. "
+                "Name the other direction's model with --translator.back, or give a "
+                "--translator.prompt."
+            )
+        return trip
+
+    @classmethod
+    def load(cls, folder: ModelFolder) -> Self:
+        def leg(location: str, revision: str | None, prompt: str) -> Leg:
+            return Leg(
+                Pretrained(location if revision else str(folder.path / location), revision), prompt
+            )
+
+        with folder.reading(FILE_NAME):
+            forth, back = (leg(**folder.read_json(FILE_NAME)[name]) for name in DIRECTIONS)
+        return cls(forth, back, Pieces(Pretrained(str(folder.path / TOKENIZER)).tokenizer()))
+
+    def save(self, folder: ModelFolder, bundle: bool = False) -> None:
+        """A public model is named, unless it is to be bundled. A local one is copied."""
+        copies: dict[Pretrained, Pretrained] = {}
+        saved = {}
+        with quietly():
+            self.pieces.tokenizer.save_pretrained(str(folder.path / TOKENIZER))
+            for direction, leg in self.legs.items():
+                if leg.source not in copies and (bundle or not leg.source.revision):
+                    copies[leg.source] = Pretrained(direction)
+                    save_translator(
+                        self._model(leg), leg.source.tokenizer(), folder.path / direction
+                    )
+                saved[direction] = copies.get(leg.source, leg.source)._asdict()
+                saved[direction]["prompt"] = leg.prompt
+        folder.write_json(FILE_NAME, saved)
+
+    @cached_property
+    def forth(self) -> Translator:
+        return self._translator(self.legs["forth"])
+
+    @cached_property
+    def back(self) -> Translator:
+        translator = self._translator(self.legs["back"])
+        if translator.pieces.ids != self.pieces.ids:
+            raise ParalabError(
+                f"Vocabulary mismatch: {self.legs['back'].source.location} writes other pieces "
+                "than this model was trained with. Restore that translator, or train again."
+            )
+        return translator
+
+    def pivots(self, texts: Sequence[str]) -> list[str]:
+        """Each text in the pivot language, or as it is if its translation does not end."""
+        found = {text: self._pivots[text] for text in texts if text in self._pivots}
+        if new := [text for text in texts if text not in found]:
+            for text, pivot in zip(new, self.forth.translate(new), strict=True):
+                found[text] = self._pivots[text] = pivot or text
+        return [found[text] for text in texts]
+
+    def _model(self, leg: Leg) -> Any:
+        if leg.source not in self._models:
+            self._models[leg.source] = leg.source.seq2seq()
+        return self._models[leg.source]
+
+    def _translator(self, leg: Leg) -> Translator:
+        translator = Translator(self._model(leg), leg.source.tokenizer(), leg.prompt)
+        if translator.pieces.size > translator.width:
+            raise ParalabError(
+                f"Vocabulary mismatch: the tokenizer of {leg.source.location} has "
+                f"{translator.pieces.size:,} pieces, but its model writes {translator.width:,}. "
+                "Save the model with its own tokenizer."
+            )
+        return translator
+
+
+def save_translator(model: Any, tokenizer: Any, path: Path) -> None:
+    with quietly():
+        model.save_pretrained(path)
+        tokenizer.save_pretrained(str(path))
+    for weights in path.glob("*.safetensors"):  # they are written for their owner alone
+        weights.chmod((path / "config.json").stat().st_mode)
+
+
+def _find(name: str, direction: str) -> Pretrained:
+    path = Path(name).expanduser()
+    if (path / CARD).is_file() or (path / "model" / CARD).is_file():
+        return RoundTrip.load(ModelFolder.open(path)).legs[direction].source
+    return Pretrained.find(name)
