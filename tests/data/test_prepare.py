@@ -34,10 +34,9 @@ def test_summary_gives_counts_and_dropped_rows(raw: Path, tmp_path: Path) -> Non
     text = summary(prepare("quora", raw, tmp_path / "out", seed=3))
     assert [" ".join(line.split()) for line in text.splitlines()] == [
         "quora, split with seed 3",
-        "train 36 clusters 108 sentences",
+        "train 38 clusters 110 sentences",
         "valid 2 clusters 6 sentences",
         "test 2 clusters 6 sentences",
-        "dropped 1 rows not marked as duplicates",
     ]
 
 

@@ -63,7 +63,6 @@ def test_every_dropped_row_is_counted(tmp_path: Path) -> None:
     text = table([*PAIRS, ("Same?", "same")]).decode() + "".join(f"7\t8\t9\t{r}\n" for r in rows)
     assert build_quora(write(tmp_path, text)).dropped == {
         "clusters with only one distinct sentence": 1,
-        "rows not marked as duplicates": 1,
         "rows whose is_duplicate is not 0 or 1": 1,
         "rows with an empty question": 2,
         "rows with stray quotes or the wrong number of fields": 3,

@@ -20,9 +20,9 @@ FIGURES = {"ibleu", "bleu", "self_bleu", "meteor", "copies", "length_ratio"}
 def test_a_result_is_plain_json_with_copys_figures_inside():
     result = score(OUTPUTS, SOURCES, REFERENCES)
     copied = score(SOURCES, SOURCES, REFERENCES)
-    assert set(result) == FIGURES | {"items", "signature", "copy"}
+    assert set(result) == FIGURES | {"intervals", "items", "signature", "copy"}
     assert result["items"] == 2
-    assert result["copy"] == {figure: copied[figure] for figure in FIGURES}
+    assert result["copy"] == {figure: copied[figure] for figure in [*FIGURES, "intervals"]}
     assert json.loads(json.dumps(result)) == result
 
 
@@ -88,4 +88,4 @@ def test_only_protocols_with_meteor_need_wordnet(tmp_path, monkeypatch):
         get_protocol("ruler").prepare()
     monkeypatch.setitem(PROTOCOLS, "plain", replace(get_protocol("ruler"), meteor=False))
     get_protocol("plain").prepare()
-    assert set(score(OUTPUTS, SOURCES, REFERENCES, "plain")["copy"]) == FIGURES - {"meteor"}
+    assert set(score(OUTPUTS, SOURCES, REFERENCES, "plain")["intervals"]) == FIGURES - {"meteor"}

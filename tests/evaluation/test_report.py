@@ -24,7 +24,7 @@ def test_systems_then_copy_then_the_signature():
 def test_every_figure_of_a_real_score_has_a_column():
     scored = score(["a b"], ["a c"], [["a d"]])
     heading = score_table({"system": scored}).splitlines()[0]
-    assert all(HEADINGS[figure] in heading for figure in scored["copy"])
+    assert all(HEADINGS[figure] in heading for figure in scored["intervals"])
 
 
 def test_scores_on_different_items_share_no_table():

@@ -80,8 +80,10 @@ class SummedMetric(Metric):
     ) -> None:
         """`references[i]` holds the references of item i, however many it has."""
         items = checked_items(outputs, sources, references)
-        counts = [self.count(item.lower() if self.lowercase else item) for item in items]
-        self.sums += self.sums.new_tensor(counts).reshape(len(items), self.width).sum(dim=0)
+        self.sums += self.sums.new_tensor(self.counts(items)).reshape(-1, self.width).sum(dim=0)
+
+    def counts(self, items: Sequence[Item]) -> list[list[int]]:
+        return [self.count(item.lower() if self.lowercase else item) for item in items]
 
     def compute(self) -> Tensor:
         return torch.tensor(self.figure(self.sums.tolist()), dtype=torch.float64)

@@ -2,17 +2,18 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import nltk
 import sacrebleu
-from torchmetrics import Metric, MetricCollection
+from torchmetrics import MetricCollection
 
 from paralab.data.wordnet import load_wordnet
 from paralab.errors import ParalabError
 from paralab.evaluation import upsa
+from paralab.evaluation.bootstrap import Tally, tally
 from paralab.evaluation.metrics import (
     TOKENIZER,
     Bleu,
@@ -22,6 +23,7 @@ from paralab.evaluation.metrics import (
     LengthRatio,
     Meteor,
     SelfBleu,
+    SummedMetric,
     checked_items,
 )
 
@@ -41,8 +43,15 @@ class Protocol:
 
     def metrics(self, **options: Any) -> MetricCollection:
         """Fresh metrics, named as in `score`. The `options` are those of torchmetrics' `Metric`."""
+        # Compute groups would tie together, for good, metrics whose first counts happen to agree.
+        return MetricCollection(dict(self._metrics(**options)), compute_groups=False)
+
+    def tally(self, items: Sequence[Item]) -> dict[str, Tally]:
+        return tally(self._metrics(), items)
+
+    def _metrics(self, **options: Any) -> dict[str, SummedMetric]:
         options["lowercase"] = self.lowercase
-        metrics: dict[str, Metric | MetricCollection] = {
+        return {
             "ibleu": (upsa.SentenceIBleu if self.upsa else IBleu)(self.ibleu_weight, **options),
             "bleu": (upsa.SentenceBleu if self.upsa else Bleu)(**options),
             "self_bleu": (upsa.SentenceSelfBleu if self.upsa else SelfBleu)(**options),
@@ -51,8 +60,6 @@ class Protocol:
             "copies": Copies(**options),
             "length_ratio": LengthRatio(upsa.tokens if self.upsa else None, **options),
         }
-        # Compute groups would tie together, for good, metrics whose first counts happen to agree.
-        return MetricCollection(metrics, compute_groups=False)
 
     def signature(self, items: Sequence[Item]) -> str:
         """All that a score depends on, apart from the outputs."""
@@ -76,6 +83,7 @@ PROTOCOLS = {
     for protocol in [
         Protocol("ruler", ibleu_weight=0.7, lowercase=True, meteor=True),
         Protocol("ruler-cased", ibleu_weight=0.7, lowercase=False, meteor=True),
+        Protocol("hrq", ibleu_weight=0.8, lowercase=True, meteor=False),
         Protocol("set2seq", ibleu_weight=0.9, lowercase=True, meteor=False, upsa=True),
     ]
 }
@@ -93,7 +101,7 @@ def score(
     references: Sequence[Sequence[str]],
     protocol: str = "ruler",
 ) -> dict[str, Any]:
-    """The protocol's figures, `items`, `signature`, and the Copy baseline's figures as `copy`.
+    """The protocol's figures, their `intervals`, `items`, `signature`, and Copy's as `copy`.
 
     `references[i]` holds the references of item i, however many it has.
     """
@@ -102,15 +110,15 @@ def score(
     if not items:
         raise ParalabError("There is nothing to score. Give at least one item.")
 
-    def figures(texts: Sequence[str]) -> dict[str, float]:
-        # One process of a distributed run may call this alone, so it must not wait for the rest.
-        metrics = chosen.metrics(sync_on_compute=False)
-        metrics.update(texts, sources, references)
-        return {name: value.item() for name, value in metrics.compute().items()}
-
+    copies = [item._replace(output=item.source) for item in items]
     return {
-        **figures(outputs),
+        **figures(chosen.tally(items)),
         "items": len(items),
         "signature": chosen.signature(items),
-        "copy": figures(sources),
+        "copy": figures(chosen.tally(copies)),
     }
+
+
+def figures(tallies: Mapping[str, Tally]) -> dict[str, Any]:
+    intervals = {name: own.interval for name, own in tallies.items()}
+    return {name: own.value for name, own in tallies.items()} | {"intervals": intervals}

@@ -82,7 +82,8 @@ def _sentences(
     if not fitting:
         raise ParalabError(
             f"The {split} split of {dataset.label} has no sentence of at most "
-            f"{settings.network.max_words} words. Give a sentence a line, or raise --network.max_words."
+            f"{settings.network.max_words} words. Give a sentence a line, or raise "
+            "--network.max_words."
         )
     kept = [
         text

@@ -17,7 +17,7 @@ class Pieces:
         self.tokenizer = tokenizer
         self.end: int = tokenizer.eos_token_id
         # Some Marian models have a vocabulary for each side.
-        self.ids: dict[str, int] = getattr(tokenizer, "target_encoder", 0) or tokenizer.get_vocab()
+        self.ids: dict[str, int] = getattr(tokenizer, "target_encoder", {}) or tokenizer.get_vocab()
         self.of_word = lru_cache(CACHED_WORDS)(self._of_word)
 
     @cached_property

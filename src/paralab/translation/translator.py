@@ -53,7 +53,7 @@ class Translator:
 
     def step(self, tokens: Tensor, state: TranslatorState) -> tuple[Tensor, TranslatorState]:
         output = self.model(
-            encoder_outputs=BaseModelOutput(state.memory),  # type: ignore[arg-type]
+            encoder_outputs=BaseModelOutput(state.memory),
             attention_mask=state.visible,
             decoder_input_ids=tokens[:, None],
             past_key_values=state.cache,

@@ -1,0 +1,60 @@
+"""How far a score would move on another sample of items: intervals, and a paired test."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from paralab.evaluation.metrics import Item, SummedMetric
+
+RESAMPLES = 1000
+PERCENTILES = (2.5, 97.5)
+
+
+class Difference(NamedTuple):
+    value: float
+    low: float
+    high: float
+    p: float  # two-sided
+
+
+class Tally:
+    """One metric's counts for each item. Tallies of equal length are resampled alike."""
+
+    def __init__(self, metric: SummedMetric, items: Sequence[Item]) -> None:
+        self.metric = metric
+        self.counts = np.array(metric.counts(items), dtype=np.int64)
+
+    @property
+    def value(self) -> float:
+        return self.metric.figure(self.counts.sum(0).tolist())
+
+    @cached_property
+    def resampled(self) -> np.ndarray:
+        counts = self.counts.astype(np.float64)  # for speed; the error is far below one item
+        sums = ((weights @ counts).round().astype(np.int64) for weights in _resamples(len(counts)))
+        return np.array([self.metric.figure(own.tolist()) for own in sums])
+
+    @property
+    def interval(self) -> list[float]:
+        return np.percentile(self.resampled, PERCENTILES).round(6).tolist()
+
+    def minus(self, other: "Tally") -> Difference:
+        """The paired bootstrap. `p` is the share of resamples that stray as far from the observed
+        difference as that is from 0."""
+        value, resampled = self.value - other.value, self.resampled - other.resampled
+        low, high = np.percentile(resampled, PERCENTILES).tolist()
+        as_far = int((abs(resampled - value) >= abs(value)).sum())
+        return Difference(value, low, high, (as_far + 1) / (RESAMPLES + 1))
+
+
+def tally(metrics: Mapping[str, SummedMetric], items: Sequence[Item]) -> dict[str, Tally]:
+    return {name: Tally(metric, items) for name, metric in metrics.items()}
+
+
+def _resamples(items: int) -> Iterator[np.ndarray]:
+    """How often each item is drawn. numpy keeps this generator's numbers fixed across versions."""
+    rng = np.random.RandomState(0)
+    for _ in range(RESAMPLES):
+        yield np.bincount(rng.randint(items, size=items), minlength=items)
