@@ -1,12 +1,20 @@
+import json
+import logging
+import os
+from pathlib import Path
+from typing import NamedTuple
+
 import pytest
 import torch
 from hypothesis import settings
 
+from paralab.cli import main
 from paralab.data.corpus import Corpus
 from paralab.data.sample import build_sample
 from paralab.nets.copy_transformer import CopyTransformer
 from paralab.nets.settings import NetworkSettings
 from paralab.nets.vocabulary import WordVocabulary
+from paralab.translation.settings import RoundTripSettings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -32,3 +40,66 @@ def network(vocabulary, size):
     """Untrained, and the same every time."""
     torch.manual_seed(0)
     return CopyTransformer(len(vocabulary), size).eval()
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    """The folder of real corpora."""
+    folder = os.environ.get("PARALAB_CORPORA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs the real corpora in $PARALAB_CORPORA")
+    return Path(folder)
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def paralab_command(capsys):
+    def call(*arguments):
+        status = main(list(map(str, arguments)))
+        return Result(status, *capsys.readouterr())
+
+    yield call
+    logging.getLogger("paralab").handlers = []  # they write to this test's stream
+
+
+@pytest.fixture(scope="session")
+def marian(tmp_path_factory):
+    """An untrained Marian model for each direction, which can spell the sample."""
+    import sentencepiece
+    from transformers import MarianConfig, MarianMTModel, MarianTokenizer
+
+    folder = tmp_path_factory.mktemp("marian")
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=(text for cluster in build_sample().train for text in cluster),
+        model_prefix=str(folder / "pieces"),
+        vocab_size=400,
+        character_coverage=1.0,
+        minloglevel=2,
+    )
+    pieces = [line.split("\t")[0] for line in (folder / "pieces.vocab").read_text().splitlines()]
+    ids = {piece: n for n, piece in enumerate(["</s>", "<unk>", *pieces[3:], "<pad>"])}
+    (folder / "vocab.json").write_text(json.dumps(ids))
+    model_file = str(folder / "pieces.model")
+    tokenizer = MarianTokenizer(model_file, model_file, str(folder / "vocab.json"))
+    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 32}
+    config = MarianConfig(
+        vocab_size=len(ids),
+        d_model=16,
+        init_std=0.5,
+        eos_token_id=0,
+        pad_token_id=ids["<pad>"],
+        decoder_start_token_id=ids["<pad>"],
+        **{f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in sizes.items()},
+    )
+    for seed, direction in enumerate(["forth", "back"]):
+        torch.manual_seed(seed)
+        model = MarianMTModel(config)
+        model.final_logits_bias[0, 0] = 5  # so that its sentences end
+        model.save_pretrained(folder / direction)
+        tokenizer.save_pretrained(str(folder / direction))
+    return RoundTripSettings(str(folder / "forth"), str(folder / "back"))

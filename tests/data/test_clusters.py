@@ -4,11 +4,24 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paralab.data.clusters import join_pairs, sentence_key, split_clusters
+from paralab.data.clusters import GIANT, Joiner, sentence_key
+from paralab.data.splits import split_clusters
 from paralab.errors import ParalabError
 
 SENTENCES = st.text("abAB ?", min_size=1, max_size=3)
 CLUSTERS = [[f"a {n}", f"b {n}", f"c {n}"] for n in range(200)]
+
+
+def joined(pairs):
+    joiner = Joiner()
+    for pair in pairs:
+        joiner.add(pair)
+    return joiner.finish()
+
+
+def join_pairs(pairs):
+    clusters = joined(pairs)
+    return clusters.whole, clusters.lone
 
 
 @pytest.mark.parametrize(
@@ -48,6 +61,29 @@ def test_joining_keeps_pairs_together_in_any_order(
         if sentence_key(first) != sentence_key(second):
             assert home[sentence_key(first)] == home[sentence_key(second)]
     assert join_pairs((b, a) for a, b in rng.sample(pairs, len(pairs))) == (clusters, lone)
+
+
+def test_a_giant_is_cut_into_sentences_that_were_paired_with_one_centre():
+    chain = [(f"s {n}", f"s {n + 1}") for n in range(GIANT + 50)]
+    found = joined([*chain, ("x", "y")])
+    assert (found.whole, found.giants) == ([["x", "y"]], [GIANT + 51])
+    assert sorted(sum(found.pieces + found.unpaired, [])) == sorted({*sum(chain, ())})
+    for piece in found.pieces:
+        numbers = [int(text[2:]) for text in piece]
+        assert max(numbers) - min(numbers) <= 2
+    assert joined([("y", "x"), *(pair[::-1] for pair in reversed(chain))]) == found
+
+
+def test_pieces_are_held_out_only_when_whole_clusters_run_out():
+    _, valid, test = split_clusters(CLUSTERS[:15], seed=0, last=CLUSTERS[15:])
+    whole = [sorted(cluster) in CLUSTERS[:15] for cluster in test + valid]
+    assert whole == [True] * 15 + [False] * 5
+
+
+def test_a_corpus_too_large_for_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("paralab.data.clusters.MOST_SENTENCES", 3)
+    with pytest.raises(ParalabError, match="--max-clusters"):
+        joined([("a", "b"), ("c", "d")])
 
 
 def test_split_deals_each_cluster_once_and_shuffles() -> None:

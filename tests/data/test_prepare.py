@@ -37,6 +37,8 @@ def test_summary_gives_counts_and_dropped_rows(raw: Path, tmp_path: Path) -> Non
         "train 38 clusters 110 sentences",
         "valid 2 clusters 6 sentences",
         "test 2 clusters 6 sentences",
+        "dropped 1 pairs that are not paraphrases, whose sentences are kept unpaired",
+        "leak check: no sentence is in two splits",
     ]
 
 
@@ -61,7 +63,7 @@ def test_a_users_files_are_never_overwritten(raw: Path, tmp_path: Path) -> None:
 
 
 def test_wrong_arguments_are_explained(raw: Path, tmp_path: Path) -> None:
-    with pytest.raises(ParalabError, match="'qoura'.*quora, sample"):
+    with pytest.raises(ParalabError, match="'qoura'.*quora, wikianswers"):
         prepare("qoura", out=tmp_path / "out")
     with pytest.raises(ParalabError, match="Leave out --raw"):
         prepare("sample", raw, tmp_path / "out")
@@ -77,3 +79,26 @@ def test_files_do_not_depend_on_hash_randomisation(raw: Path, tmp_path: Path) ->
         subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": hash_seed}, check=True)
     for name in ("quora", "sample"):
         assert contents(tmp_path / "1" / name) == contents(tmp_path / "2" / name)
+
+
+def test_a_given_test_set_keeps_its_order_and_its_clusters_leave_training(raw, tmp_path):
+    (sources := tmp_path / "sources.txt").write_text("why is 7 big\nis it new\n")
+    (references := tmp_path / "references.txt").write_text("what makes 7 big\nis it recent\n")
+    dataset = prepare("quora", raw, tmp_path / "out", test=[sources, references])
+    assert dataset.test == [["Why is 7 big?", "What makes 7 big?"], ["is it new", "is it recent"]]
+    assert not any(" 7 " in text for cluster in dataset.train + dataset.valid for text in cluster)
+    assert sum(len(cluster) == 3 for cluster in dataset.train + dataset.valid) == 39
+
+
+def test_pairs_are_held_out_from_clusters_of_their_own(raw, tmp_path):
+    dataset = prepare("quora", raw, tmp_path / "out", pairs=[10, 3])
+    assert [list(map(len, split)) for split in (dataset.test, dataset.valid)] == [[2] * 10, [2] * 3]
+    assert sum(len(cluster) == 3 for cluster in dataset.train) == 27
+    with pytest.raises(ParalabError, match="from 40 clusters"):
+        prepare("quora", raw, tmp_path / "more", pairs=[30, 10])
+
+
+def test_a_cap_stops_the_reading_and_is_on_record(raw, tmp_path):
+    dataset = prepare("quora", raw, tmp_path / "out", max_clusters=10)
+    assert sum(len(c) > 1 for c in dataset.train + dataset.valid + dataset.test) == 10
+    assert Dataset.load(tmp_path / "out").notes == ["reading stopped at 10 clusters"]

@@ -4,8 +4,8 @@ import codecs
 from pathlib import Path
 from typing import NamedTuple
 
+from paralab.data.files.texts import Column, read_aligned
 from paralab.data.sample import build_sample
-from paralab.data.textfile import read_lines
 from paralab.errors import ParalabError
 
 
@@ -17,18 +17,9 @@ class Bitext(NamedTuple):
 
 def read_bitext(prefix: Path, language: str, pivot: str) -> Bitext:
     """From PREFIX.LANGUAGE and PREFIX.PIVOT. Lines that are blank on either side are left out."""
-    paths = [_find(f"{prefix}.{ending}") for ending in (language, pivot)]
-    texts, translations = ([line.strip() for line in read_lines(path)] for path in paths)
-    for lines in (texts, translations):
-        while lines and not lines[-1]:
-            lines.pop()
-    if len(texts) != len(translations):
-        raise ParalabError(
-            f"{paths[0]} has {len(texts):,} lines and {paths[1]} has {len(translations):,}. "
-            "Each line of one must translate the same line of the other."
-        )
+    rows = read_aligned([Column(_find(f"{prefix}.{ending}")) for ending in (language, pivot)])
     name = f"{prefix.name}-{language}-{pivot}"
-    return Bitext(name, name, [pair for pair in zip(texts, translations, strict=True) if all(pair)])
+    return Bitext(name, name, [(a[0], b[0]) for a, b in rows if a[0] and b[0]])
 
 
 def sample_bitext() -> Bitext:

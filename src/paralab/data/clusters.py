@@ -1,80 +1,153 @@
-"""From paraphrase pairs to clusters, and from clusters to splits that share no sentence."""
+"""From paraphrases, as they stream in, to clusters that share no sentence."""
 
-import random
 import unicodedata
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
+import numpy as np
 import regex
 
 from paralab.errors import ParalabError
 
 Cluster = list[str]
 
-HELD_OUT_SHARE = 0.05  # of the clusters, for each of valid and test
+# A larger cluster has chained through wrong pairs. Quora's largest has about 110 sentences.
+GIANT = 200
+MOST_SENTENCES = 6_000_000
 
 # Marks stay, since many scripts write their vowels with them.
 _NOT_WORDING = regex.compile(r"[^\p{Letter}\p{Mark}\p{Number}]+")
+_NOT_ASCII_WORDING = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 def sentence_key(text: str) -> str:
     """The same for sentences that differ only in case, punctuation, spacing or Unicode form."""
+    if text.isascii():
+        return text.encode().translate(None, _NOT_ASCII_WORDING).lower().decode()
     folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
     return _NOT_WORDING.sub("", folded)
 
 
-def join_pairs(pairs: Iterable[tuple[str, str]]) -> tuple[list[Cluster], int]:
-    """Join pairs that share a sentence, keeping each sentence's commonest spelling.
-
-    Returns the clusters, sorted, and how many more were dropped for holding only one sentence.
-    """
-    spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    parent: dict[str, str] = {}
-
-    def root(key: str) -> str:
-        while parent.setdefault(key, key) != key:
-            parent[key] = parent[parent[key]]
-            key = parent[key]
-        return key
-
-    for first, second in pairs:
-        first_key, second_key = sentence_key(first), sentence_key(second)
-        spellings[first_key][first] += 1
-        spellings[second_key][second] += 1
-        parent[root(first_key)] = root(second_key)
-
-    groups: defaultdict[str, Cluster] = defaultdict(list)
-    for key, counts in spellings.items():
-        # Sorting settles ties by the text, not by the order of the rows.
-        groups[root(key)].append(max(sorted(counts), key=counts.__getitem__))
-    clusters = sorted(sorted(group) for group in groups.values() if len(group) > 1)
-    return clusters, len(groups) - len(clusters)
+class Clusters(NamedTuple):
+    whole: list[Cluster]
+    pieces: list[Cluster]  # of giant clusters
+    unpaired: list[Cluster]  # each of one sentence
+    giants: list[int]  # their sizes
+    lone: int  # clusters that were dropped for holding only one distinct sentence
 
 
-def unpaired(sentences: Iterable[str], clusters: Iterable[Cluster]) -> list[Cluster]:
-    """A cluster of one for each distinct sentence that `clusters` lack, sorted."""
-    known = {"", *(sentence_key(sentence) for cluster in clusters for sentence in cluster)}
-    distinct = {sentence_key(sentence): sentence for sentence in sorted(sentences, reverse=True)}
-    return sorted([sentence] for key, sentence in distinct.items() if key not in known)
+class Joiner:
+    """Joins groups of paraphrases that share a sentence. Their order makes no difference."""
 
+    def __init__(self) -> None:
+        self._ids: dict[str, int] = {}
+        self._texts: list[str] = []  # each sentence as first spelled
+        self._uses = array("I")  # of that spelling
+        self._respelled: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self._parents = array("I")
+        # Each group is linked through its first sentence, so these hold all that was read.
+        self._hubs, self._spokes = array("I"), array("I")
+        self._unpaired: dict[str, str] = {}
+        self._clusters = 0
 
-def split_clusters(
-    clusters: Iterable[Cluster], seed: int
-) -> tuple[list[Cluster], list[Cluster], list[Cluster]]:
-    """Deal whole clusters into train, valid and test.
+    def __len__(self) -> int:
+        """Clusters so far. Unpaired sentences count where there is nothing else."""
+        return self._clusters or len(self._unpaired)
 
-    Clusters and their sentences are shuffled, so that a split's first N clusters are a fair sample
-    of it, and a cluster's first sentence is a fair choice of input.
-    """
-    deck = sorted(sorted(cluster) for cluster in clusters)
-    if len(deck) < 3:
-        raise ParalabError(
-            f"Found {len(deck)} paraphrase cluster(s), but train, valid and test need one each. "
-            "Give a larger corpus."
+    def __contains__(self, text: str) -> bool:
+        return sentence_key(text) in self._ids
+
+    def add(self, paraphrases: Iterable[str]) -> None:
+        hub, *spokes = map(self._id, paraphrases)
+        for spoke in spokes:
+            self._hubs.append(hub)
+            self._spokes.append(spoke)
+            first, second = self._root(hub), self._root(spoke)
+            self._parents[max(first, second)] = min(first, second)
+            self._clusters -= first != second
+
+    def add_unpaired(self, text: str) -> bool:
+        """False if it was added before."""
+        key = sentence_key(text)
+        known = self._unpaired.get(key)
+        self._unpaired[key] = min(text, known or text)
+        self._require_room()
+        return known is None
+
+    def finish(self) -> Clusters:
+        """Each sentence takes its commonest spelling. The joiner is spent afterwards."""
+        for number, others in self._respelled.items():
+            others[self._texts[number]] = self._uses[number]
+            self._texts[number] = max(sorted(others), key=others.__getitem__)
+        roots = np.fromiter(map(self._root, range(len(self._texts))), np.int64)
+        sizes = np.bincount(roots)
+        unpaired = [
+            [text]
+            for key, text in self._unpaired.items()
+            if key not in self._ids or sizes[roots[self._ids[key]]] == 1
+        ]
+        self._ids, self._unpaired = {}, {}  # they are most of the memory
+
+        members = np.flatnonzero((sizes[roots] > 1) & (sizes[roots] <= GIANT))
+        members = members[roots[members].argsort()]
+        texts = [self._texts[number] for number in members]
+        ends = sizes[(sizes > 1) & (sizes <= GIANT)].cumsum().tolist()
+        whole = [sorted(texts[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+        stars = list(self._stars(np.flatnonzero(sizes[roots] > GIANT).tolist()))
+        return Clusters(
+            whole=sorted(whole),
+            pieces=sorted(star for star in stars if len(star) > 1),
+            unpaired=sorted(unpaired + [star for star in stars if len(star) == 1]),
+            giants=sorted(sizes[sizes > GIANT].tolist()),
+            lone=int((sizes == 1).sum()),
         )
-    rng = random.Random(seed)
-    rng.shuffle(deck)
-    for cluster in deck:
-        rng.shuffle(cluster)
-    held_out = max(1, round(HELD_OUT_SHARE * len(deck)))
-    return deck[2 * held_out :], deck[held_out : 2 * held_out], deck[:held_out]
+
+    def _stars(self, chained: list[int]) -> Iterator[Cluster]:
+        """Cut giants up: the best-linked sentence takes those paired directly with it, in turn."""
+        if not chained:
+            return
+        hubs, spokes = (np.frombuffer(ends, np.uintc) for ends in (self._hubs, self._spokes))
+        origins = np.concatenate([hubs, spokes])
+        neighbours = np.concatenate([spokes, hubs])[origins.argsort()]
+        links = np.bincount(origins, minlength=len(self._texts))
+        ends, taken = links.cumsum(), bytearray(len(self._texts))
+        chained.sort(key=self._texts.__getitem__)
+        chained.sort(key=links.tolist().__getitem__, reverse=True)
+        for centre in chained:
+            if not taken[centre]:
+                linked = set(neighbours[ends[centre] - links[centre] : ends[centre]].tolist())
+                free = (number for number in linked - {centre} if not taken[number])
+                star = [centre, *sorted(free, key=self._texts.__getitem__)[: GIANT - 1]]
+                for number in star:
+                    taken[number] = True
+                yield sorted(self._texts[number] for number in star)
+
+    def _id(self, text: str) -> int:
+        number = self._ids.setdefault(sentence_key(text), len(self._texts))
+        if number == len(self._texts):
+            self._texts.append(text)
+            self._uses.append(1)
+            self._parents.append(number)
+            self._clusters += 1
+            self._require_room()
+        elif text == self._texts[number]:
+            self._uses[number] += 1
+        else:
+            self._respelled[number][text] += 1
+        return number
+
+    def _root(self, number: int) -> int:
+        parents = self._parents
+        while parents[number] != number:
+            parents[number] = parents[parents[number]]
+            number = parents[number]
+        return number
+
+    def _require_room(self) -> None:
+        if len(self._ids) + len(self._unpaired) > MOST_SENTENCES:
+            raise ParalabError(
+                f"This corpus has more than {MOST_SENTENCES:,} distinct sentences, and a dataset "
+                "is held in memory. Take a part of it with --max-clusters."
+            )

@@ -66,10 +66,10 @@ class PairDataModule(LightningDataModule):
 
     def val_dataloader(self) -> Any:
         rng = random.Random(self.seed)
-        return _Batches([self.collate(b, rng) for b in length_sorted(self.valid, self.batch_size)])
+        return Batches([self.collate(b, rng) for b in length_sorted(self.valid, self.batch_size)])
 
 
-class _Batches:
+class Batches:
     """Ready batches. Lightning would take a plain list for several loaders."""
 
     def __init__(self, batches: list[Any]) -> None:

@@ -1,13 +1,13 @@
 """A prepared dataset, and the folder that holds one."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from paralab.atomic import staged
+from paralab.atomic import staged, write_text
 from paralab.data.clusters import Cluster
-from paralab.data.textfile import read_lines
+from paralab.data.files.textfile import read_lines
 from paralab.errors import ParalabError
 
 FORMAT_VERSION = 1
@@ -20,6 +20,7 @@ _MANIFEST_TYPES = {
     "split_seed": int,
     "sources": dict,
     "dropped": dict,
+    "notes": list,
     "counts": dict,
 }
 _PREPARE_AGAIN = "Make the dataset again with `paralab prepare`."
@@ -38,6 +39,7 @@ class Dataset:
     split_seed: int = 0
     sources: dict[str, str] = field(default_factory=dict)  # file name -> SHA-256
     dropped: dict[str, int] = field(default_factory=dict)  # what and why -> how many
+    notes: list[str] = field(default_factory=list)
 
     @property
     def label(self) -> str:
@@ -53,17 +55,22 @@ class Dataset:
             raise ParalabError(f"There is no split {name!r}. Choose from {', '.join(SPLITS)}.")
         return getattr(self, name)
 
+    def dropping(self, count: int, reason: str) -> Self:
+        """With so many more rows on record as dropped."""
+        total = self.dropped.get(reason, 0) + count
+        return replace(self, dropped=self.dropped | {reason: total}) if count else self
+
     def save(self, folder: Path | str) -> None:
         """Write to a folder that is new or empty. It appears whole or not at all."""
         manifest = {"format_version": FORMAT_VERSION}
         manifest |= {key: getattr(self, key) for key in _MANIFEST_TYPES}
-        files = {f"{name}.jsonl": _to_jsonl(self.split(name)) for name in SPLITS}
-        files[_MANIFEST] = json.dumps(manifest, indent=2) + "\n"
         try:
             with staged(Path(folder)) as draft:
                 draft.mkdir()
-                for name, text in files.items():
-                    (draft / name).write_text(text, encoding="utf-8", newline="\n")
+                for name in SPLITS:
+                    with (draft / f"{name}.jsonl").open("w", encoding="utf-8", newline="") as file:
+                        file.writelines(map(_to_line, self.split(name)))
+                write_text(draft / _MANIFEST, json.dumps(manifest, indent=2) + "\n")
         except OSError as error:
             raise ParalabError(
                 f"Cannot write a dataset to {folder}: {error.strerror}. Choose another folder."
@@ -87,8 +94,8 @@ def _count(clusters: list[Cluster]) -> dict[str, int]:
     return {"clusters": len(clusters), "sentences": sum(map(len, clusters))}
 
 
-def _to_jsonl(clusters: list[Cluster]) -> str:
-    return "".join(json.dumps({"sentences": c}, ensure_ascii=False) + "\n" for c in clusters)
+def _to_line(cluster: Cluster) -> str:
+    return json.dumps({"sentences": cluster}, ensure_ascii=False) + "\n"
 
 
 def _json_object(text: str) -> dict[str, Any]:
@@ -101,7 +108,7 @@ def _json_object(text: str) -> dict[str, Any]:
 
 
 def _read_manifest(path: Path) -> dict[str, Any]:
-    manifest = _json_object("\n".join(read_lines(path)))
+    manifest: dict[str, Any] = {"notes": []} | _json_object("\n".join(read_lines(path)))
     version = manifest.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise ParalabError(

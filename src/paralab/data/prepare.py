@@ -1,56 +1,60 @@
 """From a corpus's name to a prepared dataset folder."""
 
 import logging
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
+from paralab.data import resplit
+from paralab.data.corpora.custom import build_custom
+from paralab.data.corpora.layout import Columns
+from paralab.data.corpora.mscoco import build_mscoco
+from paralab.data.corpora.quora import build_quora
+from paralab.data.corpora.twitter import build_twitter
+from paralab.data.corpora.wikianswers import build_wikianswers
 from paralab.data.dataset import SPLITS, Dataset
-from paralab.data.quora import build_quora
-from paralab.data.resplit import around_test, with_held_out_pairs
 from paralab.data.sample import build_sample
-from paralab.data.sentences import build_sentences
+from paralab.data.splits import find_leaks, without_leaks
 from paralab.errors import ParalabError
 
 log = logging.getLogger(__name__)
 
-
-def _build_sample(raw: Path | None, seed: int) -> Dataset:
-    if raw is not None:
-        raise ParalabError(
-            "The sample is generated and reads no file. Leave out --raw, or name the corpus "
-            f"that {raw} holds."
-        )
-    return build_sample(seed)
-
-
-CORPORA: dict[str, Callable[[Path | None, int], Dataset]] = {
-    "common": partial(build_sentences, "common"),
+PUBLISHED = {
     "quora": build_quora,
-    "sample": _build_sample,
+    "wikianswers": build_wikianswers,
+    "mscoco": build_mscoco,
+    "twitter": build_twitter,
 }
+CORPORA = (*PUBLISHED, "sample", "common", "custom")
 
 
 def prepare(
     name: str,
-    raw: Path | None = None,
-    out: Path | None = None,
+    raw: Path | str | Sequence[Path] | None = None,
+    out: Path | str | None = None,
     seed: int = 0,
+    *,
+    max_clusters: int | None = None,
+    columns: Columns | None = None,
     test: Sequence[Path] | None = None,
     pairs: Sequence[int] | None = None,
+    max_references: int | None = None,
+    drop_leaks: bool = False,
 ) -> Dataset:
     """Build the corpus `name` and save it in `out`, data/NAME by default. Never overwrites.
 
     `test` gives the files of a test set to build around, or `pairs` the sizes of test and valid.
     """
-    if name not in CORPORA:
-        raise ParalabError(f"There is no corpus {name!r}. Choose from {', '.join(CORPORA)}.")
-    dataset = CORPORA[name](None if raw is None else Path(raw).expanduser(), seed)
+    paths = [Path(p).expanduser() for p in ([raw] if isinstance(raw, Path | str) else raw or [])]
+    built = dataset = _build(name, paths, seed, max_clusters, columns)
     if pairs:
-        dataset = with_held_out_pairs(dataset, *pairs)
+        dataset = resplit.with_held_out_pairs(dataset, *pairs)
     if test:
-        dataset = around_test(dataset, test)
-    out = Path("data", dataset.name) if out is None else Path(out)
+        dataset = resplit.around_test(dataset, test)
+    if pairs or max_references is not None:
+        dataset = resplit.with_references(dataset, 1 if max_references is None else max_references)
+    if drop_leaks:
+        dataset = without_leaks(dataset)
+    out = Path(out or f"data/{name}{dataset.name.removeprefix(built.name)}").expanduser()
     if _is_free(out):
         dataset.save(out)
         log.info("Wrote %s to %s", dataset.label, out)
@@ -65,21 +69,49 @@ def prepare(
 
 
 def open_dataset(path: Path | None) -> Dataset:
-    """A prepared folder, a text file with a sentence a line, or with no path the sample."""
+    """A prepared folder, a file that `prepare custom` reads unaided, or with no path the sample."""
     if path is None:
         return build_sample()
-    return build_sentences(path.name.split(".")[0], path) if path.is_file() else Dataset.load(path)
+    if path.is_file():
+        return build_custom([path], name=path.name.split(".")[0] or "custom")
+    return Dataset.load(path)
 
 
 def summary(dataset: Dataset) -> str:
-    """The size of each split, and what was dropped."""
+    """The size of each split, what was dropped, and whether the splits leak."""
     lines = [f"{dataset.label}, split with seed {dataset.split_seed}"]
     for name, count in dataset.counts.items():
         lines.append(
-            f"  {name:<8}{count['clusters']:>8,} clusters {count['sentences']:>9,} sentences"
+            f"  {name:<8}{count['clusters']:>9,} clusters {count['sentences']:>9,} sentences"
         )
-    lines += [f"  dropped {count:>8,} {reason}" for reason, count in dataset.dropped.items()]
+    lines += [f"  dropped {count:>9,} {reason}" for reason, count in dataset.dropped.items()]
+    lines += [f"  note: {note}" for note in dataset.notes]
+    leaks = find_leaks(dataset)
+    verdict = (
+        f"{leaks.sentences:,} sentences are in two splits, and {leaks.test_inputs:,} test inputs "
+        f"({leaks.test_inputs / len(dataset.test):.1%}) are in train. That rewards memory; "
+        "--drop-leaks removes them from train and valid"
+    )
+    lines.append(f"  leak check: {verdict if leaks.sentences else 'no sentence is in two splits'}")
     return "\n".join(lines)
+
+
+def _build(
+    name: str, raw: list[Path], seed: int, max_clusters: int | None, columns: Columns | None
+) -> Dataset:
+    if name not in CORPORA:
+        raise ParalabError(f"There is no corpus {name!r}. Choose from {', '.join(CORPORA)}.")
+    if name in ("common", "custom"):
+        return build_custom(raw, seed, max_clusters, columns, name)
+    if len(raw) > 1 or columns not in (None, Columns()):
+        raise ParalabError("Several --raw paths, and flags for columns, are for `prepare custom`.")
+    if name in PUBLISHED:
+        return PUBLISHED[name](raw[0] if raw else None, seed, max_clusters)
+    if raw or max_clusters:
+        raise ParalabError(
+            "The sample is generated, whole. Leave out --raw and --max-clusters, or name a corpus."
+        )
+    return build_sample(seed)
 
 
 def _is_free(path: Path) -> bool:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from paralab.data.aligned import read_aligned
 from paralab.data.clusters import Cluster, sentence_key
 from paralab.data.dataset import Dataset
-from paralab.data.download import sha256
+from paralab.data.files.columns import REFERENCE
+from paralab.data.files.download import sha256
+from paralab.data.files.texts import Column, read_aligned
+from paralab.data.splits import without_leaks
 from paralab.errors import ParalabError
 
 log = logging.getLogger(__name__)
@@ -17,30 +19,14 @@ log = logging.getLogger(__name__)
 def around_test(dataset: Dataset, files: Sequence[Path]) -> Dataset:
     """`files` are the test's sources and then its references. The test keeps their order."""
     test = _read_items(files)
-    corpus = [*dataset.train, *dataset.valid, *dataset.test]
     if not any(text != text.lower() for item in test for text in item):
         log.info("The test set is in lower case, so its sentences take the corpus's spelling")
+        corpus = [*dataset.train, *dataset.valid, *dataset.test]
         spelling = {sentence_key(text): text for cluster in corpus for text in cluster}
         test = [[spelling.get(sentence_key(text), text) for text in item] for item in test]
-    keys = {sentence_key(text) for item in test for text in item}
-    train, valid = (
-        [cluster for cluster in clusters if keys.isdisjoint(map(sentence_key, cluster))]
-        for clusters in ([*dataset.train, *dataset.test], dataset.valid)
-    )
-    if not (train and valid):
-        raise ParalabError(
-            "This test set leaves nothing to train or validate on. Give a smaller one."
-        )
-    lost = len(corpus) - len(train) - len(valid)
-    return replace(
-        dataset,
-        name=f"{dataset.name}-given-test",
-        train=train,
-        valid=valid,
-        test=test,
-        sources=dataset.sources | {f"test: {path.name}": sha256(path) for path in files},
-        dropped=dataset.dropped | {"clusters that hold a test sentence": lost},
-    )
+    sources = dataset.sources | {f"test: {path.name}": sha256(path) for path in files}
+    name, train = f"{dataset.name}-given-test", dataset.train + dataset.test
+    return without_leaks(replace(dataset, name=name, train=train, test=test, sources=sources))
 
 
 def with_held_out_pairs(dataset: Dataset, test_pairs: int, valid_pairs: int) -> Dataset:
@@ -53,26 +39,34 @@ def with_held_out_pairs(dataset: Dataset, test_pairs: int, valid_pairs: int) -> 
             f"Cannot hold out {test_pairs:,} and {valid_pairs:,} pairs from {len(paired):,} "
             "clusters of paraphrases. Ask for at least 1 of each, and fewer in all."
         )
-    pairs = [cluster[:2] for cluster in paired[:held_out]]
-    lost = sum(len(cluster) - 2 for cluster in paired[:held_out])
     return replace(
         dataset,
         name=f"{dataset.name}-pairs",
         train=paired[held_out:] + [cluster for cluster in corpus if len(cluster) == 1],
-        valid=pairs[test_pairs:],
-        test=pairs[:test_pairs],
-        dropped=dataset.dropped | {"further paraphrases of held-out pairs": lost},
+        valid=paired[test_pairs:held_out],
+        test=paired[:test_pairs],
     )
+
+
+def with_references(dataset: Dataset, most: int) -> Dataset:
+    """Each held-out item keeps its first references. BLEU rises with their number."""
+    if most < 1:
+        raise ParalabError(f"--max-references must be at least 1, not {most}.")
+    valid, test = ([c[: most + 1] for c in split] for split in (dataset.valid, dataset.test))
+    lost = sum(map(len, dataset.valid + dataset.test)) - sum(map(len, valid + test))
+    return replace(dataset, valid=valid, test=test).dropping(lost, "further references")
 
 
 def _read_items(files: Sequence[Path]) -> list[Cluster]:
     if len(files) < 2:
         raise ParalabError("Give --test a file of sources, and then one or more of references.")
+    rows = read_aligned([Column(files[0]), *(Column(path, REFERENCE) for path in files[1:])])
     items = []
-    for number, (source, *references) in enumerate(zip(*read_aligned(files), strict=True), start=1):
-        if not (source and any(references)):
+    for number, ((source, *_), *lists) in enumerate(rows, start=1):
+        references = [text for texts in lists for text in texts if text]
+        if not (source and references):
             raise ParalabError(f"Line {number} of the test set needs a source and a reference.")
-        items.append([" ".join(text.split()) for text in (source, *references) if text])
+        items.append([" ".join(text.split()) for text in (source, *references)])
     if not items:
         raise ParalabError(f"{files[0]} is empty. Give a test set with an item a line.")
     return items

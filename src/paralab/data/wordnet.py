@@ -20,7 +20,7 @@ from nltk.corpus.reader.wordnet import WordNetCorpusReader
 from nltk.downloader import Downloader
 
 from paralab.atomic import staged
-from paralab.data.cache import cache_dir
+from paralab.data.files.cache import cache_dir
 from paralab.errors import ParalabError
 
 logger = logging.getLogger(__name__)

@@ -10,8 +10,9 @@ from typing import Any
 
 import yaml
 
-from paralab.data.clusters import Cluster, split_clusters
+from paralab.data.clusters import Cluster
 from paralab.data.dataset import Dataset
+from paralab.data.splits import split_clusters
 
 _SLOT = re.compile(r"\$(\d)")
 

@@ -11,13 +11,13 @@ from urllib.request import urlopen
 from tqdm import tqdm
 
 from paralab.atomic import staged
-from paralab.data.cache import cache_dir
+from paralab.data.files.cache import cache_dir
 from paralab.errors import ParalabError
 
 log = logging.getLogger(__name__)
 
 
-def download(url: str, known_sha256: str, timeout: float = 30) -> Path:
+def download(url: str, known_sha256: str | None = None, timeout: float = 30) -> Path:
     """The cached copy of `url`, fetched first if need be. `timeout` is in seconds of silence."""
     path = cache_dir() / "downloads" / PurePosixPath(urlsplit(url).path).name
     if not path.is_file():
@@ -29,7 +29,7 @@ def download(url: str, known_sha256: str, timeout: float = 30) -> Path:
                 f"Cannot download {url}: {error}. Try again, or get the file another way and "
                 "pass it with --raw PATH (RAW=PATH for make)."
             ) from error
-    if (found := sha256(path)) != known_sha256:
+    if known_sha256 and (found := sha256(path)) != known_sha256:
         # Only a warning, since publishers replace their files without notice.
         log.warning(
             "%s has SHA-256 %s, not the known %s. It may be another version; "
@@ -46,7 +46,7 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _fetch(url: str, path: Path, known_sha256: str, timeout: float) -> None:
+def _fetch(url: str, path: Path, known_sha256: str | None, timeout: float) -> None:
     with urlopen(url, timeout=timeout) as response, staged(path) as draft:
         size, chunked = response.length, response.chunked
         if response.headers.get_content_type() == "text/html":

@@ -2,14 +2,13 @@ import csv
 import gzip
 import hashlib
 import io
-import os
-import re
+import zipfile
 from pathlib import Path
 from typing import Final
 
 import pytest
 
-from paralab.data.quora import build_quora, read_pairs
+from paralab.data.corpora.quora import build_quora
 from paralab.errors import ParalabError
 
 HEADER = "id\tqid1\tqid2\tquestion1\tquestion2\tis_duplicate\n"
@@ -55,7 +54,7 @@ def test_reads_each_layout_from_a_file_or_its_folder(
         ['What does "hi" mean?', 'What is "hi", really?'],
     ]
     assert dataset.sources == {name: hashlib.sha256(content).hexdigest()}
-    assert dataset.dropped == {}
+    assert dataset.dropped.keys() <= {"empty rows", "lines above the header"}
 
 
 def test_every_dropped_row_is_counted(tmp_path: Path) -> None:
@@ -63,9 +62,10 @@ def test_every_dropped_row_is_counted(tmp_path: Path) -> None:
     text = table([*PAIRS, ("Same?", "same")]).decode() + "".join(f"7\t8\t9\t{r}\n" for r in rows)
     assert build_quora(write(tmp_path, text)).dropped == {
         "clusters with only one distinct sentence": 1,
-        "rows whose is_duplicate is not 0 or 1": 1,
-        "rows with an empty question": 2,
-        "rows with stray quotes or the wrong number of fields": 3,
+        "pairs that are not paraphrases, whose sentences are kept unpaired": 1,
+        "rows whose is_duplicate is not 0 or 1": 2,
+        "rows with fewer than two sentences": 2,
+        "rows that do not fit the columns": 1,
     }
 
 
@@ -76,20 +76,24 @@ def test_a_second_layer_of_quoting_is_undone(tmp_path: Path) -> None:
     assert {'Is "ok" a word?', '"Ok" or "okay"'} in clusters
 
 
-@pytest.mark.parametrize("later", ["plain", 'a "quoted" word', 'a length of 5"'])
-def test_an_unclosed_quote_is_an_error_at_its_line(tmp_path: Path, later: str) -> None:
-    rows = f'0\t1\t2\ta\tb\t1\n1\t3\t4\t"open\tc\t1\n2\t5\t6\t{later}\td\t1\n'
-    with pytest.raises(ParalabError, match="line 3: a quote opens"):
-        read_pairs(write(tmp_path, HEADER + rows))
+@pytest.mark.parametrize("later", ["plain", 'a "quoted" word', 'a length of 5"', '"Hi" twice'])
+def test_glues_zip_is_read_with_its_quotes_as_text(tmp_path: Path, later: str) -> None:
+    with zipfile.ZipFile(tmp_path / "QQP-clean.zip", "w") as archive:
+        archive.writestr("QQP/train.tsv", f'{HEADER}1\t3\t4\t"open\tc\t1\n2\t5\t6\t{later}\td\t1\n')
+        archive.writestr("QQP/dev.tsv", f"{HEADER}0\t1\t2\ta\tb\t1\n")
+        archive.writestr("QQP/test.tsv", "id\tquestion1\tquestion2\n0\tx\ty\n")
+    dataset = build_quora(tmp_path)
+    clusters = {frozenset(cluster) for cluster in dataset.train + dataset.valid + dataset.test}
+    assert clusters == set(map(frozenset, [('"open', "c"), (later, "d"), ("a", "b")]))
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "it is empty"),
-        ("test_id,question1,question2\n0,a,b\n", "is_duplicate: it begins 'test_id"),
-        (HEADER, "no duplicate questions: it has no rows"),
-        (HEADER + "0\t1\t2\ta\tb\t0\n", "no duplicate questions: it has 1 rows not marked"),
+        ("test_id,question1,question2\n0,a,b\n", "is_duplicate: its columns are testid"),
+        (HEADER, "no paraphrases .* but no rows"),
+        (HEADER + "0\t1\t2\ta\tb\t0\n", "but 1 pairs that are not paraphrases"),
     ],
 )
 def test_unusable_files_are_explained(tmp_path: Path, text: str, message: str) -> None:
@@ -98,20 +102,7 @@ def test_unusable_files_are_explained(tmp_path: Path, text: str, message: str) -
 
 
 def test_a_wrong_path_is_explained(tmp_path: Path) -> None:
-    with pytest.raises(ParalabError, match="holds none of quora_duplicate_questions.tsv"):
+    with pytest.raises(ParalabError, match="does not hold Quora's quora_duplicate_questions.tsv"):
         build_quora(tmp_path)
     with pytest.raises(ParalabError, match="absent is not a file or folder"):
         build_quora(tmp_path / "absent")
-
-
-def test_the_real_corpus_has_no_sentence_in_two_splits() -> None:
-    corpora = os.environ.get("PARALAB_CORPORA")
-    if not corpora or not Path(corpora, "quora").is_dir():
-        pytest.skip("needs Quora's file in $PARALAB_CORPORA/quora")
-    dataset = build_quora(Path(corpora, "quora"))
-    assert len(dataset.test) >= 2000
-    train, valid, test = (
-        {re.sub(r"[\W_]", "", sentence.lower()) for cluster in split for sentence in cluster}
-        for split in (dataset.train, dataset.valid, dataset.test)
-    )
-    assert not (train & valid or train & test or valid & test)

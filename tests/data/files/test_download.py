@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from paralab.data import quora
-from paralab.data.download import download
+from paralab.data.corpora import quora
+from paralab.data.files.download import download
 from paralab.errors import ParalabError
 
 BODY = b"question1\tquestion2\tis_duplicate\na\tb\t1\nc\td\t1\ne\tf\t1\n"

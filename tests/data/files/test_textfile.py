@@ -1,10 +1,12 @@
+import bz2
 import gzip
+import lzma
 import os
 from pathlib import Path
 
 import pytest
 
-from paralab.data.textfile import open_text, read_lines
+from paralab.data.files.textfile import read_lines
 from paralab.errors import ParalabError
 
 TEXT = "Where’s the café?\n\n  It costs €5 \n"
@@ -37,10 +39,10 @@ def test_splits_only_at_line_ends(tmp_path: Path) -> None:
     assert list(read_lines(path)) == [line]
 
 
-def test_open_text_keeps_line_ends(tmp_path: Path) -> None:
-    (path := tmp_path / "text").write_bytes(b"a\r\nb\n")
-    with open_text(path) as lines:
-        assert list(lines) == ["a\r\n", "b\n"]
+@pytest.mark.parametrize("module", [bz2, lzma])
+def test_other_compressions_are_read(tmp_path: Path, module) -> None:
+    (path := tmp_path / "text").write_bytes(module.compress(b"a\nb\n"))
+    assert list(read_lines(path)) == ["a", "b"]
 
 
 def test_windows_text_far_into_a_file_is_read_with_one_warning(

@@ -1,0 +1,139 @@
+"""A user's own files: pairs, labelled pairs, clusters or plain sentences."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+
+from paralab.data.builder import EMPTY, Builder
+from paralab.data.clusters import sentence_key
+from paralab.data.corpora.layout import Columns, Layout
+from paralab.data.corpora.rows import usable_rows
+from paralab.data.dataset import Dataset
+from paralab.data.files.archive import File, find
+from paralab.data.files.table import TABLE_SUFFIXES, Row, Table, read_table
+from paralab.data.files.textfile import read_lines
+from paralab.errors import ParalabError
+
+log = logging.getLogger(__name__)
+
+_SPLITS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["valid", "validation", "val", "dev"], "valid"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+_FILES = rf"(?!readme|licen[cs]e|manifest).*({'|'.join(map(re.escape, [*TABLE_SUFFIXES, '.txt']))})"
+
+
+def build_custom(
+    raw: Sequence[Path],
+    seed: int = 0,
+    max_clusters: int | None = None,
+    columns: Columns | None = None,
+    name: str = "custom",
+) -> Dataset:
+    if not raw:
+        raise ParalabError(f"{name} is not downloaded. Give its file with --raw PATH.")
+    columns, builder = columns or Columns(), Builder(name, seed, max_clusters)
+    files = [file for path in raw for file in find(path, "a table or a text file", _FILES)]
+    splits = list(map(_split_in_name, files))
+    if "train" not in splits or "" in splits:
+        splits = ["train"] * len(files)
+    tables = [read_table(file, columns.knows, columns.sheet) for file in files]
+    plain = all(t.file.suffix not in TABLE_SUFFIXES and len(t.columns) == 1 for t in tables)
+    if plain and len(files) > 1 and set(splits) == {"train"}:
+        _read_aligned(files, builder, named=len(raw) > 1)
+        return builder.build()
+    paired = [_read(*own, columns, builder) for own in zip(tables, splits, strict=True)]
+    return builder.build(needs_pairs=any(paired))
+
+
+def _split_in_name(file: File) -> str:
+    found = {_SPLITS[word] for word in re.split("[^a-z]", file.name) if word in _SPLITS}
+    return found.pop() if len(found) == 1 else ""
+
+
+def _read_aligned(files: Sequence[File], builder: Builder, named: bool) -> None:
+    if not named:
+        raise ParalabError(
+            f"Cannot tell whether {files[0]} and {files[1]} paraphrase each other line by line. "
+            "If so, give --raw both. If not, join them into one file."
+        )
+    log.info("Reading the same line of each file as paraphrases")
+    lines = [builder.reading(file, read_lines(file)) for file in files]
+    for number, row in enumerate(zip_longest(*lines), start=1):
+        if not any(texts := [" ".join((line or "").split()) for line in row]):
+            builder.drop(EMPTY)
+        elif None in row:
+            raise ParalabError(
+                f"{files[row.index(None)]} ends after line {number - 1:,}, but another file goes "
+                "on. Each line of one must paraphrase the same line of the others."
+            )
+        else:
+            builder.add(texts)
+
+
+def _read(table: Table, split: str, columns: Columns, builder: Builder) -> bool:
+    """Returns whether the table is one of paraphrases, and not of unpaired sentences."""
+    layout = columns.layout(table)
+    paired = bool(layout.cluster) or len(layout.texts) > 1
+    paired |= any(len(row.texts(layout.texts[0])) > 1 for row in table.head)
+    if len(table.columns) > 1:
+        roles = {**layout._asdict(), "texts": ", ".join(layout.texts)}
+        found = "; ".join(f"{role}: {key}" for role, key in roles.items() if key)
+        log.info("%s: %s%s", table.file, "" if table.has_header else "no header; ", found)
+    for own_split, texts in _groups(table, layout, split, columns, builder):
+        if own_split == "train":
+            builder.add(texts) if paired else builder.add_sentence("".join(texts))
+        elif len(texts := list(filter(sentence_key, texts))) > paired:
+            builder.given.setdefault(own_split, []).append(texts)
+        else:
+            builder.drop("held-out rows with too few sentences")
+    return paired
+
+
+def _groups(
+    table: Table, layout: Layout, split: str, columns: Columns, builder: Builder
+) -> Iterator[tuple[str, list[str]]]:
+    """Texts that paraphrase one another, with their split."""
+    clusters: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for row in usable_rows(table, builder, cap=split == "train" and not layout.split):
+        texts = [text for column in layout.texts for text in row.texts(column)]
+        own_split = _split_of(row, table, layout.split) if layout.split else split
+        is_paraphrase = not layout.label or _verdict_of(row, table, layout.label, columns)
+        if is_paraphrase is None:
+            builder.drop("rows with no label", table.where(row))
+        elif own_split == "train" and builder.is_full:
+            builder.drop("training rows past --max-clusters")
+        elif not is_paraphrase and own_split == "train":
+            builder.add_unrelated(texts)
+        elif not is_paraphrase:
+            builder.drop("held-out pairs that are not paraphrases")
+        elif not layout.cluster:
+            yield own_split, texts
+        elif cluster := row.text(layout.cluster):
+            clusters[own_split, cluster] += texts
+        else:
+            builder.drop("rows with no cluster", table.where(row))
+    for (own_split, _), texts in clusters.items():
+        if own_split != "train" or not builder.is_full:
+            yield own_split, texts
+
+
+def _split_of(row: Row, table: Table, column: str) -> str:
+    if (name := row.text(column).lower()) not in _SPLITS:
+        raise ParalabError(f"{table.where(row)}: the split is {name!r}. Use train, valid or test.")
+    return _SPLITS[name]
+
+
+def _verdict_of(row: Row, table: Table, column: str, columns: Columns) -> bool | None:
+    if not (label := row.text(column)):
+        return None
+    if (is_paraphrase := columns.verdict(label)) is None:
+        raise ParalabError(
+            f"{table.where(row)}: the label {label[:40]!r} is not 0 or 1. Give --positive the "
+            "labels that mark paraphrases, or --label none if all rows are."
+        )
+    return is_paraphrase

@@ -1,0 +1,132 @@
+"""What each column of a user's table is for: as the user says, or by its usual name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from paralab.data.corpora.rows import verdict
+from paralab.data.files import columns
+from paralab.data.files.table import Table, column_key
+from paralab.errors import ParalabError
+
+NONE = "none"
+
+_TEXTS = (columns.NUMBERED, columns.SOURCE, columns.REFERENCE, columns.OUTPUT)
+_USUAL = (*_TEXTS, columns.LABEL, columns.CLUSTER, columns.SPLIT)
+
+
+class Layout(NamedTuple):
+    texts: list[str]  # the source first
+    label: str | None
+    cluster: str | None
+    split: str | None
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The user's word on a table. Columns go by name or number; "none" switches a role off."""
+
+    texts: Sequence[str] = ()
+    label: str | None = None
+    positive: Sequence[str] = ()  # the labels of paraphrases, if not 1, true or yes
+    cluster: str | None = None
+    sheet: str | None = None
+
+    def knows(self, key: str) -> bool:
+        given = map(column_key, [*self.texts, self.label, self.cluster])
+        return (key in given and not key.isdecimal()) or any(p.fullmatch(key) for p in _USUAL)
+
+    def verdict(self, label: str) -> bool | None:
+        if not self.positive:
+            return verdict(label)
+        return _plain(label) in map(_plain, self.positive)
+
+    def layout(self, table: Table) -> Layout:
+        texts = [columns.named(table, name) for name in self.texts] or _usual_texts(table)
+        is_one_sentence = len(texts) == 1 and all(len(r.texts(texts[0])) < 2 for r in table.head)
+        cluster = _role(table, self.cluster, columns.CLUSTER, "--cluster")
+        split = _role(table, None, columns.SPLIT, "") if table.has_header else None
+        if is_one_sentence:  # any label is then a class, and no verdict
+            return Layout(texts, self.label and _role(table, self.label), cluster, split)
+        label = _role(table, self.label, columns.LABEL, "--label")
+        flags = [key for key in table.columns if key not in texts and _is_flag(table, key)]
+        if label is None and self.label is None and flags:
+            if table.has_header or len(flags) > 1:
+                raise ParalabError(
+                    f"{table.file}: the column {flags[0]!r} looks like a label. Give --label "
+                    f"{flags[0]} if it marks the paraphrases, or --label none if all rows are."
+                )
+            label = flags[0]
+        # Rows of pairs join by their sentences; a group beside them may well be a topic.
+        return Layout(texts, label, self.cluster and cluster, split)
+
+
+def _usual_texts(table: Table) -> list[str]:
+    if not table.has_header:
+        found = _sentence_columns(table)
+    elif len(numbered := columns.matching(table, columns.NUMBERED)) > 1:
+        found = numbered
+    else:
+        worded = [key for key in columns.matching(table, *_TEXTS) if _has_words(table, key)]
+        sources = [key for key in worded if columns.SOURCE.fullmatch(key)]
+        others = [key for key in worded if key not in sources]
+        found = sources + others if len(sources) <= 1 else []
+        # With one text, a second column of sentences is likely its paraphrase by another name.
+        if len(found) == 1 and len(_prose_columns(table)) > 1:
+            found = []
+    if not found:
+        raise ParalabError(
+            f"Cannot tell which columns of {table.file} hold the sentences: "
+            f"{columns.describe(table)}. Give --columns their names, or their numbers if there "
+            "is no header."
+        )
+    return found
+
+
+def _sentence_columns(table: Table) -> list[str]:
+    """Without a header: all, if the first row reads as sentences, but for any label."""
+    first = next((row for row in table.head if not row.is_empty), None)
+    keys = [key for key in table.columns if not _is_flag(table, key)]
+    if first is None or len(table.columns) == 1:
+        return keys if first else []
+    cells = list(filter(None, map(first.text, keys)))
+    reads_as_data = all(len(cell.split()) > 3 or re.search(r"\D[.?!。？]$", cell) for cell in cells)
+    return keys if len(cells) > 1 and reads_as_data else []
+
+
+def _role(
+    table: Table, name: str | None, usual: re.Pattern[str] | None = None, flag: str = ""
+) -> str | None:
+    if name is not None:
+        return None if name.lower() == NONE else columns.named(table, name)
+    found = columns.matching(table, usual) if usual else []
+    if len(found) > 1:
+        raise ParalabError(f"{table.file} has both {' and '.join(found)}. Choose one with {flag}.")
+    return found[0] if found else None
+
+
+def _values(table: Table, key: str) -> list[str]:
+    return [text for row in table.head if (text := row.text(key))]
+
+
+def _is_flag(table: Table, key: str) -> bool:
+    values = _values(table, key)
+    return len(values) > 2 and {verdict(value) for value in values} == {True, False}
+
+
+def _has_words(table: Table, key: str) -> bool:
+    """So that a "target" of 0 and 1, or a "source" of "wiki", is not taken for a sentence."""
+    values = _values(table, key)
+    return not values or any(" " in value or not value.isascii() for value in values)
+
+
+def _prose_columns(table: Table) -> list[str]:
+    def is_prose(values: list[str]) -> bool:
+        return 2 * len({value for value in values if len(value.split()) > 2}) > len(table.head)
+
+    return [key for key in table.columns if is_prose(_values(table, key))]
+
+
+def _plain(label: str) -> str:
+    return label.lower().removesuffix(".0")

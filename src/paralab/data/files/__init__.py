@@ -1,0 +1,1 @@
+"""Getting and reading files, however they were packed and saved."""

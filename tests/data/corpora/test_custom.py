@@ -1,0 +1,189 @@
+import csv
+import io
+import json
+
+import pytest
+from openpyxl import Workbook
+
+from paralab.data.corpora.custom import build_custom
+from paralab.data.corpora.layout import Columns
+from paralab.data.prepare import prepare, summary
+from paralab.errors import ParalabError
+
+PAIRS = [
+    ["Where is the café, please?", "How do I get to the café?"],
+    ['What does "null" mean?', "null"],
+    ["Is it cheap; is it good?", "It’s cheap and good, no?"],
+    ["NA", "=SUM(A1) is not available here"],
+]
+HEADER = ["sentence1", "sentence2"]
+
+
+def delimited(rows, delimiter=",", encoding="utf-8", **options):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, **options).writerows(rows)
+    return text.getvalue().encode(encoding)
+
+
+def workbook(*sheets):
+    book, content = Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+        for cell in (cell for row in sheet.iter_rows() for cell in row if cell.data_type == "f"):
+            cell.data_type = "s"
+    book.save(content)
+    return content.getvalue()
+
+
+def jsonl(records):
+    return "\n".join(map(json.dumps, records)).encode()
+
+
+RECORDS = [dict(zip(HEADER, pair, strict=True)) for pair in PAIRS]
+FILES = {
+    "clean.csv": delimited([HEADER, *PAIRS]),
+    "bom.csv": delimited([HEADER, *PAIRS], encoding="utf-8-sig", quoting=csv.QUOTE_ALL),
+    "windows.csv": delimited([["Sentence 1", " SENTENCE_2"], *PAIRS], ";", "cp1252"),
+    "unicode.txt": delimited([HEADER, *PAIRS], "\t", "utf-16"),
+    "titled.csv": delimited([["Paraphrases"], [], HEADER, PAIRS[0], ["", ""], *PAIRS[1:], []]),
+    "joined.csv": delimited([HEADER, *PAIRS[:2], HEADER, *PAIRS[2:]]),
+    "wrapped.csv": delimited([HEADER, *([t.replace(" ", "\n", 1) for t in p] for p in PAIRS)]),
+    "unquoted.tsv": "\n".join(map("\t".join, [HEADER, *PAIRS])).encode(),
+    "headless.tsv": delimited(PAIRS, "\t"),
+    "headless.csv": delimited(PAIRS),
+    "indexed.csv": delimited([["", "source", "target"], *([n, *p] for n, p in enumerate(PAIRS))]),
+    "labelled.csv": delimited([[*HEADER, "Label"], *([*pair, "TRUE"] for pair in PAIRS)]),
+    "grouped.csv": delimited(
+        [["cluster_id", "text"], *([n, p[side]] for side in (0, 1) for n, p in enumerate(PAIRS))]
+    ),
+    "lists.csv": delimited([["text", "paraphrases"], *([a, str([b])] for a, b in PAIRS)]),
+    "records.jsonl": jsonl(RECORDS),
+    "lines.json": jsonl(RECORDS),
+    "clusters.jsonl": jsonl({"sentences": pair} for pair in PAIRS),
+    "records.json": json.dumps(RECORDS, indent=1).encode(),
+    "wrapped.json": json.dumps({"version": 1, "data": RECORDS}).encode(),
+    "arrays.json": json.dumps(PAIRS).encode(),
+    "columns.json": json.dumps(
+        {k: dict(enumerate(r[k] for r in RECORDS)) for k in HEADER}
+    ).encode(),
+    "book.xlsx": workbook([["My pairs"], [], HEADER, *PAIRS, [None, None]]),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, content, **columns):
+        (path := tmp_path / name).write_bytes(content)
+        return build_custom([path], columns=Columns(**columns))
+
+    return read
+
+
+def clusters(dataset):
+    return sorted(map(sorted, dataset.train + dataset.valid + dataset.test))
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_as_people_save_it_gives_the_clean_files_dataset(name, read):
+    dataset, clean = read(name, FILES[name]), read("clean.csv", FILES["clean.csv"])
+    assert clusters(dataset) == sorted(map(sorted, PAIRS))
+    assert (dataset.train, dataset.test) == (clean.train, clean.test)
+
+
+def test_every_dropped_row_is_counted_and_a_fault_is_placed(read, caplog):
+    rows = [["a", "b", 0], ["c", "", 1], [], ["d", "e", ""], ["f", "g", 1, "h"]]
+    table = [["Title"], [*HEADER, "label"], *([*pair, 1] for pair in PAIRS), *rows]
+    dataset = read("pairs.csv", delimited(table))
+    assert list(dataset.dropped.values()) == [1] * 6
+    assert dataset.train[-2:] == [["a"], ["b"]]
+    assert "pairs.csv, line 11" in caplog.text
+
+
+def test_a_stray_quote_stays_text_and_swallows_nothing(read, caplog):
+    content = FILES["clean.csv"].replace(b"NA,", b'"Open,5" nail\n"Hi" there,hello\nNA,')
+    found = clusters(read("pairs.csv", content.replace(b'"Open,5" nail', b'"Open,no close')))
+    assert ['"Open', "no close"] in found and ['"Hi" there', "hello"] in found
+    assert "line 5 has a stray quote" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message", "cure"),
+    [
+        (
+            "a.csv",
+            delimited([["links", "rechts"], *PAIRS]),
+            "--columns",
+            {"texts": ["Links", "rechts"]},
+        ),
+        (
+            "a.csv",
+            delimited([[*HEADER, "stars"], *([*p, 4] for p in PAIRS)]).replace(b"stars", b"label"),
+            "line 2: the label '4'",
+            {"positive": ["4", "5"]},
+        ),
+        (
+            "a.csv",
+            delimited([[*HEADER, "seen"], *([*p, n % 2] for n, p in enumerate(PAIRS))]),
+            "'seen' looks like a label",
+            {"label": "none"},
+        ),
+        ("a.xlsx", workbook([["notes"]], [HEADER, *PAIRS]), "--sheet", {"sheet": "sheet2"}),
+    ],
+    ids=["names", "scale", "flag", "sheets"],
+)
+def test_what_is_ambiguous_gets_a_message_whose_cure_works(name, content, message, cure, read):
+    with pytest.raises(ParalabError, match=message):
+        read(name, content)
+    assert clusters(read(name, content, **cure)) == sorted(map(sorted, PAIRS))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"", "it is empty"),
+        ("a.jsonl", FILES["records.jsonl"][:-9], "line 4 is not valid JSON"),
+        ("a.json", FILES["records.json"][:-9], "is not valid JSON"),
+        ("a.xlsx", FILES["book.xlsx"][:-99], "not a whole xlsx"),
+        ("a.csv", b'text1,text2\na,"b\nc,d\ne,f"\n', "line 2: a quote opens"),
+    ],
+    ids=["empty", "jsonl", "json", "xlsx", "quote"],
+)
+def test_a_broken_file_is_named(name, content, message, read):
+    with pytest.raises(ParalabError, match=f"{name}.*{message}"):
+        read(name, content)
+
+
+def test_plain_sentences_keep_their_commas_and_quotes(read):
+    lines = [pair[0] for pair in PAIRS] + ['"Quoted"']
+    dataset = read("sentences.txt", "\n".join([*lines, "", "na"]).encode())
+    assert clusters(dataset) == sorted([line] for line in lines)
+    assert dataset.dropped == {"empty rows": 1, "repeated sentences": 1}
+
+
+def test_two_aligned_files_are_pairs_unless_their_lengths_differ(tmp_path):
+    paths = [tmp_path / "a.txt", tmp_path / "b.txt"]
+    for side, path in enumerate(paths):
+        path.write_text("\n".join(pair[side] for pair in PAIRS) + "\n\n" * side)
+    assert clusters(build_custom(paths)) == sorted(map(sorted, PAIRS))
+    paths[0].write_text(PAIRS[0][0])
+    with pytest.raises(ParalabError, match="a.txt ends after line 1"):
+        build_custom(paths)
+
+
+@pytest.mark.parametrize("by", ["column", "name"])
+def test_a_users_splits_are_kept_and_their_leaks_are_reported(by, tmp_path):
+    splits = {"train": PAIRS[:3], "dev": PAIRS[3:], "test": [[PAIRS[0][1].upper(), "Which way?"]]}
+    (raw := tmp_path / "raw").mkdir()
+    if by == "column":
+        rows = [[*pair, name] for name, pairs in splits.items() for pair in pairs]
+        (raw / "all.csv").write_bytes(delimited([[*HEADER, "split"], *rows]))
+    else:
+        for name, pairs in splits.items():
+            (raw / f"my_{name}.csv").write_bytes(delimited([HEADER, *pairs]))
+    dataset = prepare("custom", raw, tmp_path / "kept")
+    assert (len(dataset.train), dataset.valid, dataset.test) == (3, splits["dev"], splits["test"])
+    assert "1 sentences are in two splits" in summary(dataset)
+    clean = prepare("custom", raw, tmp_path / "clean", drop_leaks=True)
+    assert (len(clean.train), clean.test) == (2, dataset.test)

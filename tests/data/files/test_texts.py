@@ -1,0 +1,56 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from paralab.data.files import delimited
+from paralab.data.files.texts import Column, read_aligned
+from paralab.errors import ParalabError
+
+CELLS = st.text('ab ",;\t', max_size=5)
+
+
+@given(st.lists(st.lists(CELLS, min_size=3, max_size=3), max_size=4), st.sampled_from(",;\t"))
+def test_what_the_csv_module_writes_is_read_back(rows, delimiter):
+    rows = [[f"x\n{row[0]}", *row[1:]] if n % 2 else row for n, row in enumerate(rows)]
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    lines = enumerate(text.getvalue().split("\n")[:-1], start=1)
+    assert [cells for _, cells in delimited.rows(lines, delimiter, 3, "file")] == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column"),
+    [
+        ("a.txt", "Yes, it is\n\nnull\n", None),
+        ("a.csv", 'Text\n"Yes, it is"\n\nnull\n', None),
+        ("a.csv", "Yes, it is\n\nnull\n", None),
+        ("a.csv", "id;Frage\n1;Yes, it is\n2;\n;\n3;null\n", "frage"),
+        ("a.tsv", "1\tYes, it is\n2\t\n3\tnull\n", "2"),
+        ("a.jsonl", '{"text": "Yes, it is"}\n{"text": null}\n{"text": "null"}\n', None),
+    ],
+)
+def test_lines_and_columns_give_the_same_texts(name, content, column, tmp_path):
+    (path := tmp_path / name).write_text(content)
+    assert list(Column(path, name=column).read()) == [["Yes, it is"], [""], ["null"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("text,question\na,b\n", "--column"), ("id,text\n1,a, b\n", "line 2 does not fit")],
+)
+def test_a_doubtful_table_is_refused(content, message, tmp_path):
+    (path := tmp_path / "a.csv").write_text(content)
+    with pytest.raises(ParalabError, match=message):
+        list(Column(path).read())
+
+
+def test_files_of_unequal_length_are_refused_but_for_blank_lines_at_the_end(tmp_path):
+    for name, text in {"a": "x\ny", "b": "z\n\n\n\n", "c": "z\n"}.items():
+        (tmp_path / name).write_text(text)
+    a, b, c = (Column(tmp_path / name) for name in "abc")
+    assert read_aligned([a, b]) == [[["x"], ["z"]], [["y"], [""]]]
+    with pytest.raises(ParalabError, match="a has 2, .*c has 1"):
+        read_aligned([a, c])
