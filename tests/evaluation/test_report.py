@@ -2,23 +2,31 @@ import pytest
 
 from paralab.errors import ParalabError
 from paralab.evaluation.protocols import score
-from paralab.evaluation.report import HEADINGS, score_table
+from paralab.evaluation.report import HEADINGS, score_table, table
 
 
 def result(ibleu: float, signature: str = "protocol:x") -> dict:
-    copy = {"ibleu": -7.17, "bleu": 100.0}
-    return {"ibleu": ibleu, "bleu": 25.0, "signature": signature, "copy": copy}
+    intervals = {"ibleu": [ibleu - 1, ibleu + 2]}
+    copy = {"ibleu": -7.17, "intervals": intervals}
+    return {"ibleu": ibleu, "intervals": intervals, "signature": signature, "copy": copy}
 
 
 def test_systems_then_copy_then_the_signature():
     assert score_table({"RULER": result(12.346), "no rules": result(-0.001)}).splitlines() == [
-        "          iBLEU    BLEU",
-        "RULER     12.35   25.00",
-        "no rules   0.00   25.00",
-        "Copy      -7.17  100.00",
+        "                iBLEU",
+        "RULER     12.35 ±1.50",
+        "no rules   0.00 ±1.50",
+        "Copy      -7.17 ±1.50",
         "",
         "protocol:x",
     ]
+
+
+@pytest.mark.parametrize(
+    ("style", "escaped"), [("markdown", r"a\|b\_\<i\> \$1\&"), ("latex", r"\$1\&")]
+)
+def test_a_name_stays_text(style, escaped):
+    assert escaped in table([["", "iBLEU"], ["a|b_<i> $1&", "1"]], style)
 
 
 def test_every_figure_of_a_real_score_has_a_column():

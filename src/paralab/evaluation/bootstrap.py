@@ -1,8 +1,8 @@
 """How far a score would move on another sample of items: intervals, and a paired test."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -22,19 +22,22 @@ class Difference(NamedTuple):
 class Tally:
     """One metric's counts for each item. Tallies of equal length are resampled alike."""
 
-    def __init__(self, metric: SummedMetric, items: Sequence[Item]) -> None:
-        self.metric = metric
-        self.counts = np.array(metric.counts(items), dtype=np.int64)
+    def __init__(self, counts: list[list[int]], figure: Callable[[list[int]], float]) -> None:
+        self.counts, self.figure = np.array(counts, dtype=np.int64), figure
+
+    @classmethod
+    def of_share(cls, flags: Sequence[bool]) -> Self:
+        return cls([[flag, 1] for flag in flags], lambda sums: 100 * sums[0] / sums[1])
 
     @property
     def value(self) -> float:
-        return self.metric.figure(self.counts.sum(0).tolist())
+        return self.figure(self.counts.sum(0).tolist())
 
     @cached_property
     def resampled(self) -> np.ndarray:
         counts = self.counts.astype(np.float64)  # for speed; the error is far below one item
         sums = ((weights @ counts).round().astype(np.int64) for weights in _resamples(len(counts)))
-        return np.array([self.metric.figure(own.tolist()) for own in sums])
+        return np.array([self.figure(own.tolist()) for own in sums])
 
     @property
     def interval(self) -> list[float]:
@@ -50,7 +53,7 @@ class Tally:
 
 
 def tally(metrics: Mapping[str, SummedMetric], items: Sequence[Item]) -> dict[str, Tally]:
-    return {name: Tally(metric, items) for name, metric in metrics.items()}
+    return {name: Tally(metric.counts(items), metric.figure) for name, metric in metrics.items()}
 
 
 def _resamples(items: int) -> Iterator[np.ndarray]:

@@ -8,31 +8,66 @@ from tqdm import tqdm
 from paralab.data.dataset import Dataset
 from paralab.decoding.paraphraser import Answer, Paraphraser
 from paralab.errors import ParalabError
-from paralab.evaluation.protocols import get_protocol, score
+from paralab.evaluation.bootstrap import Tally
+from paralab.evaluation.metrics import Item, checked_items
+from paralab.evaluation.protocols import figures, get_protocol, score
+from paralab.evaluation.records import SHARES, Record
 
 
 class Evaluation(NamedTuple):
     answers: list[Answer]
+    records: list[Record]
     scores: dict[str, Any]
 
 
 def items(dataset: Dataset, split: str, limit: int | None = None) -> list[list[str]]:
     """The first clusters that have a reference, each with its input first."""
-    if limit is not None and limit < 1:
-        raise ParalabError(f"The limit must be at least 1, not {limit}.")
     paired = [cluster for cluster in dataset.split(split) if len(cluster) > 1]
     if not paired:
         raise ParalabError(f"The {split} split of {dataset.label} has no paraphrases to score.")
-    return paired[:limit]
+    return first(paired, limit)
+
+
+def first(things: list[Any], limit: int | None) -> list[Any]:
+    if limit is not None and limit < 1:
+        raise ParalabError(f"The limit must be at least 1, not {limit}.")
+    return things[:limit]
 
 
 def evaluate(
     model: Paraphraser, clusters: Sequence[Sequence[str]], protocol: str = "ruler"
 ) -> Evaluation:
-    """Score the best paraphrase of each input. An input left without one counts as a copy."""
+    """Score the best paraphrase of each input."""
     get_protocol(protocol).prepare()
+    answers, records = run_model(model, clusters)
+    return Evaluation(answers, records, score_records(records, protocol))
+
+
+def run_model(
+    model: Paraphraser, clusters: Sequence[Sequence[str]]
+) -> tuple[list[Answer], list[Record]]:
     sources = [cluster[0] for cluster in clusters]
     answers = list(tqdm(model.answers(sources), "paraphrasing", len(sources), disable=None))
-    outputs = [a.paraphrases[0].text if a.paraphrases else a.source for a in answers]
-    references = [list(cluster[1:]) for cluster in clusters]
-    return Evaluation(answers, score(outputs, sources, references, protocol))
+    return answers, [Record.of(a, c[1:]) for a, c in zip(answers, clusters, strict=True)]
+
+
+def score_records(records: Sequence[Record], protocol: str) -> dict[str, Any]:
+    """As `score`, and with the judges' shares if every record has a verdict."""
+    scores, judged = score(*_columns(records), protocol), figures(shares(records))
+    return scores | judged | {"intervals": scores["intervals"] | judged["intervals"]}
+
+
+def shares(records: Sequence[Record]) -> dict[str, Tally]:
+    verdicts = [record.verdict for record in records if record.verdict]
+    if len(verdicts) < len(records):
+        return {}
+    return {name: Tally.of_share([verdict[name] for verdict in verdicts]) for name in SHARES}
+
+
+def as_items(records: Sequence[Record]) -> list[Item]:
+    return checked_items(*_columns(records))
+
+
+def _columns(records: Sequence[Record]) -> tuple[list[str], list[str], list[list[str]]]:
+    outputs, sources = [r.output for r in records], [r.source for r in records]
+    return outputs, sources, [r.references for r in records]

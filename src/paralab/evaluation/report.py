@@ -1,7 +1,10 @@
-"""Scores laid out for the terminal."""
+"""Scores laid out as a table, for the terminal, Markdown or LaTeX."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+from tabulate import tabulate
 
 from paralab.errors import ParalabError
 
@@ -14,11 +17,23 @@ HEADINGS = {
     "rouge2": "ROUGE-2",
     "copies": "copies %",
     "length_ratio": "length ratio",
+    "kept": "kept %",
+    "reworded": "reworded %",
+    "fluent": "fluent %",
+    "good": "good %",
 }
+_STYLES = {"text": "plain", "markdown": "pipe", "latex": "latex_booktabs"}
+
+Scores = Mapping[str, Any]
 
 
-def score_table(rows: Mapping[str, Mapping[str, Any]]) -> str:
+def score_table(rows: Mapping[str, Scores]) -> str:
     """A row for each named result of `score`, Copy's row beneath, and then their signature."""
+    return f"{table(score_cells(rows))}\n\n{next(iter(rows.values()))['signature']}"
+
+
+def score_cells(rows: Mapping[str, Scores]) -> list[list[str]]:
+    """The headings first. ± is half the width of the 95% interval."""
     if not rows:
         raise ParalabError("There are no scores to show. Score at least one system.")
     if len({result["signature"] for result in rows.values()}) > 1:
@@ -27,18 +42,34 @@ def score_table(rows: Mapping[str, Mapping[str, Any]]) -> str:
             "These scores do not compare, because their signatures differ. "
             f"Score every system on the same items under one protocol.{listing}"
         )
-    first = next(iter(rows.values()))
-    figures = [figure for figure in HEADINGS if figure in first]
-    table = [["", *(HEADINGS[figure] for figure in figures)]]
-    for name, result in [*rows.items(), ("Copy", first["copy"])]:
-        table.append([name, *(f"{result[figure]:z.2f}" for figure in figures)])
-    return "\n".join([*_aligned(table), "", first["signature"]])
-
-
-def _aligned(table: list[list[str]]) -> list[str]:
-    """Names to the left, figures to the right."""
-    name_width, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+    figures = [figure for figure in HEADINGS if any(figure in own for own in rows.values())]
+    named = [*rows.items(), ("Copy", next(iter(rows.values()))["copy"])]
     return [
-        "  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)])
-        for name, *cells in table
+        ["", *(HEADINGS[figure] for figure in figures)],
+        *([name, *(_cell(result, figure) for figure in figures)] for name, result in named),
     ]
+
+
+def table(cells: Sequence[Sequence[str]], style: str = "text") -> str:
+    """Names to the left, figures to the right. A name stays text in any style."""
+    headings, *rows = ([_as_text(cell, style) for cell in row] for row in cells)
+    alignment = ["left", *["right"] * (len(headings) - 1)]
+    return tabulate(rows, headings, _STYLES[style], disable_numparse=True, colalign=alignment)
+
+
+def remark(text: str, style: str) -> str:
+    """A line to stand beside a table."""
+    return ("% " if style == "latex" else "") + _as_text(text, style)
+
+
+def _as_text(text: str, style: str) -> str:
+    """tabulate escapes LaTeX, and nothing else."""
+    text = re.sub(r"[\x00-\x1f\x7f]", " ", text)
+    return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", text) if style == "markdown" else text
+
+
+def _cell(result: Scores, figure: str) -> str:
+    if figure not in result:
+        return "-"
+    low, high = result["intervals"][figure]
+    return f"{result[figure]:z.2f} ±{(high - low) / 2:.2f}"

@@ -14,13 +14,13 @@ from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 from paralab.evaluation.metrics import Item, Mean, ibleu
 
 _DROPPED = re.compile(r'[?\-"\[\]{}]')
-_APART = re.compile(r"'[st]\b|[()!.,;']")
+# UPSA's own outputs have "i 'm" where its references have "i ' m", and were scored so.
+_APART = re.compile(r"'[st]\b|(?<= )'(?:m|d|ve|re|ll)\b|[()!.,;']")
 _ALPHANUMERIC = regex.compile(r"[\p{Letter}\p{Mark}\p{Number}]+")
 _stem = lru_cache(1 << 16)(PorterStemmer().stem)
 
 
 def tokens(text: str) -> list[str]:
-    """UPSA's published text passes through unchanged."""
     return _APART.sub(r" \g<0> ", _DROPPED.sub(" ", text.lower())).split()
 
 

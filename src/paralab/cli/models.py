@@ -1,0 +1,89 @@
+"""paralab train, paraphrase and rules"""
+
+import logging
+import sys
+from argparse import REMAINDER, Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from paralab import methods
+from paralab.data.files.texts import Column
+from paralab.data.words import split_words
+from paralab.errors import ParalabError
+from paralab.ruler import listing
+from paralab.ruler.rulebook import FILE_NAME, Rulebook
+from paralab.training.model_folder import ModelFolder
+from paralab.training.recipe import parse_request
+
+log = logging.getLogger(__name__)
+
+MODEL_HELP = "a run folder, its model/, or the word roundtrip"
+DECODING_HELP = "--decoding.NAME VALUE overrides a setting; `paralab train METHOD --help` has them."
+
+
+def add_verbs(verbs: Any) -> None:
+    verb = verbs.add_parser("train", help="train a model; `train METHOD --help` lists settings")
+    verb.set_defaults(verb=_train)
+    verb.add_argument("method", metavar="METHOD", help=", ".join(methods.METHODS))
+    verb.add_argument("settings", nargs=REMAINDER, help="see `paralab train METHOD --help`")
+
+    verb = verbs.add_parser("paraphrase", help="reword texts", epilog=DECODING_HELP)
+    verb.set_defaults(verb=_paraphrase)
+    verb.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    verb.add_argument("texts", metavar="TEXT", nargs="*", default=[], help="a sentence")
+    verb.add_argument("--input", metavar="FILE", help="lines or a table; else standard input")
+    verb.add_argument("--column", metavar="NAME", help="of a table, by name or number")
+    verb.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    verb.add_argument("-n", type=int, default=1, help="paraphrases of each text")
+    verb.add_argument("--seed", type=int, default=0, help="repeats any sampling")
+    verb.add_argument("--format", choices=["text", "jsonl"], default="text")
+
+    verb = verbs.add_parser("rules", help="list a model's rules, best first")
+    verb.set_defaults(verb=_rules)
+    verb.add_argument("model", metavar="MODEL", help="a run folder, or its model/")
+    verb.add_argument("--match", metavar="TEXT", help="only the rules that rewrite this text")
+    verb.add_argument("--format", choices=["text", "jsonl"], default="text")
+
+
+def _train(options: Namespace) -> None:
+    kind = methods.get_method(options.method).settings
+    request = parse_request(options.method, kind, options.settings)
+    if report := methods.train(options.method, request):
+        print(report)
+
+
+def _paraphrase(options: Namespace) -> None:
+    texts = _texts(options)
+    answers = methods.load(options.model, options.decoding).answers(texts, options.n, options.seed)
+    for number, answer in enumerate(answers, start=1):
+        if answer.shortfall:
+            log.warning("Input %d: %s.", number, answer.shortfall)
+        print(answer.to_json() if options.format == "jsonl" else answer.to_text(), flush=True)
+
+
+def _rules(options: Namespace) -> None:
+    folder = ModelFolder.open(options.model)
+    if folder.method != "ruler":
+        raise ParalabError(f"{options.model} is a {folder.method} model. Only RULER has rules.")
+    rulebook = Rulebook.read(folder.path / FILE_NAME)
+    entries = rulebook.entries
+    if options.match is not None:
+        entries = [draft.entry for draft in rulebook.drafts(split_words(options.match))]
+    if not entries:
+        log.warning("No rule matches." if rulebook.entries else "This model has no rules.")
+    elif options.format == "jsonl":
+        print(*(listing.as_json(entry, options.match) for entry in entries), sep="\n")
+    else:
+        print(listing.as_text(entries, options.match))
+
+
+def _texts(options: Namespace) -> Iterable[str]:
+    if options.texts and options.input:
+        raise ParalabError("Give texts or --input, not both.")
+    if options.texts:
+        return options.texts
+    if options.input is None and sys.stdin.isatty():
+        raise ParalabError("Give a text to reword, or a file of them with --input.")
+    path = Path("/dev/stdin" if options.input in (None, "-") else options.input)
+    return (texts[0] for texts in Column(path, name=options.column, sheet=options.sheet).read())

@@ -1,0 +1,1 @@
+"""Runs side by side: by their scores, on a page, or as people rate them."""

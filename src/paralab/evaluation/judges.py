@@ -1,0 +1,95 @@
+"""Whether each output kept the meaning, was reworded and is fluent. iBLEU tells none of these.
+
+The two models only measure. Nothing in paralab trains on their word or selects by it.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from nltk import edit_distance
+from tqdm import tqdm
+
+from paralab.data.words import is_punctuation, split_words
+from paralab.errors import ParalabError
+from paralab.evaluation.records import Record
+from paralab.nets.pretrained import Pretrained
+
+ENTAILMENT_MODEL = "facebook/bart-large-mnli"
+LANGUAGE_MODEL = "openai-community/gpt2"
+
+LEAST_ENTAILMENT = 0.5
+LEAST_EDITS = 0.25  # of the longer side's words
+MOST_EXTRA_LOSS = 0.5  # nats a token
+MOST_TOKENS = 500
+BATCH_SIZE = 16
+
+
+def judged(records: Sequence[Record]) -> list[Record]:
+    pairs = [(record.source, record.output) for record in records]
+    loss = token_losses([text.lower() for pair in pairs for text in pair])
+    entailment = entailments(pairs + [(output, source) for source, output in pairs])
+    results = []
+    for record, (source, output) in zip(records, pairs, strict=True):
+        both_ways = min(entailment[source, output], entailment[output, source])
+        verdict = {
+            "kept": both_ways > LEAST_ENTAILMENT,
+            "reworded": is_reworded(source, output),
+            "fluent": loss[output.lower()] <= loss[source.lower()] + MOST_EXTRA_LOSS,
+        }
+        results.append(record._replace(verdict=verdict | {"good": all(verdict.values())}))
+    return results
+
+
+def is_reworded(source: str, output: str) -> bool:
+    before, after = ([w for w in split_words(t) if not is_punctuation(w)] for t in (source, output))
+    return edit_distance(before, after) >= LEAST_EDITS * max(len(before), len(after), 1)
+
+
+def entailments(pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], float]:
+    """The probability that the first of each pair entails the second."""
+    source = Pretrained.find(ENTAILMENT_MODEL)
+    tokenizer, model = source.tokenizer(), source.model("AutoModelForSequenceClassification")
+    label = {name.lower(): i for i, name in model.config.id2label.items()}["entailment"]
+
+    def measure(batch: list[tuple[str, str]]) -> list[float]:
+        sides = map(list, zip(*batch, strict=True))
+        # A user's "</s>" stays text.
+        tokens = tokenizer(*sides, padding=True, split_special_tokens=True, return_tensors="pt")
+        return model(**tokens.to(model.device)).logits.softmax(-1)[:, label].tolist()
+
+    return _in_batches(measure, model, pairs, "judging meaning")
+
+
+def token_losses(texts: Sequence[str]) -> dict[str, float]:
+    """Each text's loss per token. An empty one's is infinite."""
+    source = Pretrained.find(LANGUAGE_MODEL)
+    tokenizer, model = source.tokenizer(), source.model("AutoModelForCausalLM")
+    tokenizer.pad_token = tokenizer.eos_token
+
+    def measure(batch: list[str]) -> list[float]:
+        tokens = tokenizer(batch, padding=True, return_tensors="pt").to(model.device)
+        targets, real = tokens["input_ids"], tokens["attention_mask"]
+        logits = model(F.pad(targets[:, :-1], (1, 0), value=tokenizer.bos_token_id)).logits
+        losses = F.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
+        return ((losses.view_as(real) * real).sum(1) / real.sum(1)).tolist()
+
+    if long := [t for t in texts if len(tokenizer.tokenize(t, verbose=False)) > MOST_TOKENS]:
+        raise ParalabError(
+            f"The judges take sentences of up to {MOST_TOKENS} tokens, and one is longer: "
+            f"{long[0][:60]!r}. Leave it out, or score without --judge."
+        )
+    filled = [text for text in texts if text]
+    return {"": torch.inf} | _in_batches(measure, model, filled, "judging fluency")
+
+
+@torch.no_grad()
+def _in_batches(
+    measure: Callable[[list[Any]], list[float]], model: Any, inputs: Sequence[Any], task: str
+) -> dict[Any, float]:
+    model.to("cuda" if torch.cuda.is_available() else "cpu")
+    ordered = sorted(set(inputs), key=lambda text: (len("".join(text)), text))
+    starts = tqdm(range(0, len(ordered), BATCH_SIZE), task, disable=None)
+    values = [value for start in starts for value in measure(ordered[start : start + BATCH_SIZE])]
+    return dict(zip(ordered, values, strict=True))

@@ -1,0 +1,27 @@
+import pytest
+
+from paralab.evaluation import judges
+from paralab.evaluation.evaluate import score_records
+from paralab.evaluation.records import Record
+
+
+@pytest.mark.parametrize(
+    ("output", "reworded"),
+    [("HOW do I swim!", False), ("How can I swim?", True), ("How do I swim well?", False)],
+)
+def test_reworded_takes_a_quarter_of_the_longer_side(output, reworded):
+    assert judges.is_reworded("How do I swim?", output) is reworded
+
+
+def test_good_needs_all_three(monkeypatch):
+    outputs = ["fine", "one way", "Clumsy", "source"]
+    losses = {"source": 4.0, "fine": 4.5, "one way": 1.0, "clumsy": 4.6}
+    monkeypatch.setattr(judges, "token_losses", lambda texts: losses)
+    monkeypatch.setattr(
+        judges, "entailments", lambda pairs: {p: 0.4 if p[0] == "one way" else 0.6 for p in pairs}
+    )
+    records = judges.judged([Record("source", [{"text": text}], ["x"]) for text in outputs])
+    failed = [[name for name, passed in r.verdict.items() if not passed] for r in records]
+    assert failed == [[], ["kept", "good"], ["fluent", "good"], ["reworded", "good"]]
+    scores = score_records(records, "hrq")
+    assert (scores["kept"], scores["good"], scores["intervals"]["good"][0]) == (75, 25, 0)

@@ -1,0 +1,48 @@
+import json
+from statistics import fmean
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
+
+from paralab.decoding import consensus
+from paralab.evaluation import upsa
+
+WORDS = st.lists(st.sampled_from("abcd"), min_size=1, max_size=8)
+ITEMS = st.lists(st.tuples(WORDS, st.lists(WORDS, min_size=1, max_size=3)), min_size=1, max_size=4)
+
+
+def nltk_bleu(output, references):
+    return sentence_bleu(references, output, smoothing_function=SmoothingFunction().method1)
+
+
+@given(ITEMS)
+def test_bleu_is_the_mean_of_nltks_with_ragged_references(items):
+    metric = upsa.SentenceBleu()
+    outputs = [" ".join(output).upper() + "?" for output, _ in items]
+    metric.update(outputs, outputs, [list(map(" ".join, own)) for _, own in items])
+    assert metric.compute().item() == pytest.approx(100 * fmean(nltk_bleu(*item) for item in items))
+
+
+@given(WORDS, WORDS)
+def test_the_bleu_that_ranks_candidates_is_nltks(output, reference):
+    found = consensus.bleu(tuple(output), tuple(reference))
+    assert found == pytest.approx(nltk_bleu(output, [reference]))
+
+
+def test_text_is_split_as_upsas():
+    text = """What's "well-known", (and) isn't it, I'm told?"""
+    assert " ".join(upsa.tokens(text)) == "what 's well known , ( and ) isn 't it , i ' m told"
+
+
+def test_upsas_outputs_score_its_printed_row(corpora, paralab_command):
+    files = [
+        part
+        for name in ("outputs", "sources", "references")
+        for part in (f"--{name}", corpora / "published" / "upsa-quora" / f"{name}.txt")
+    ]
+    result = paralab_command("score", "--protocol", "set2seq", "--format", "json", *files)
+    printed = {"ibleu": 12.02, "bleu": 18.18, "rouge1": 56.51, "rouge2": 30.69}
+    scores = json.loads(result.out)
+    assert {name: scores[name] for name in printed} == pytest.approx(printed, abs=0.05)
