@@ -10,9 +10,10 @@ export DATASET RAW RUN
 
 BIN := .venv/bin
 READY := .venv/ready
-# The sample is generated on the spot, so it needs no folder.
-DATA = $(if $(filter sample,$(DATASET)),,--data "data/$$DATASET")
-RECIPE = $(addprefix --config ,$(wildcard experiments/$(@:train-%=%)-$(DATASET).yaml))
+METHOD = $(@:train-%=%)
+# A corpus takes its own recipe, or else the method's. The sample needs no recipe and no folder.
+RECIPE = $(firstword $(wildcard experiments/$(METHOD)-$(DATASET).yaml) experiments/$(METHOD).yaml)
+DATA = $(if $(filter sample,$(DATASET)),,--config $(RECIPE) --data "data/$$DATASET")
 
 .PHONY: help train-ruler train-set2seq dataset test
 
@@ -22,7 +23,7 @@ help:
 	@echo "make test"
 
 train-ruler train-set2seq: dataset
-	@$(BIN)/paralab train $(@:train-%=%) $(RECIPE) $(DATA) $${RUN:+--out "$$RUN"} $(ARGS)
+	@$(BIN)/paralab train $(METHOD) $(DATA) $${RUN:+--out "$$RUN"} $(ARGS)
 
 dataset: $(READY)
 	@if [ -n "$$RAW" ] || [ "$$DATASET" != sample -a ! -f "data/$$DATASET/manifest.json" ]; then \

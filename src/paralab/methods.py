@@ -52,10 +52,12 @@ def train(name: str, request: Request) -> str | None:
 
 
 def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphraser:
-    """The model in `path`, which is a run folder or its `model/`.
+    """The model in `path`: a run folder, its `model/`, or "roundtrip", which needs no training.
 
     `decoding` overrides its settings of that name, as in {"search.width": 4}.
     """
+    if str(path) == "roundtrip" and not Path(path).exists():
+        return _import("translation.model:RoundTripModel.pretrained")(dict(decoding or {}))
     folder = replace(ModelFolder.open(path), overrides={"decoding": dict(decoding or {})})
     return _import(get_method(folder.method).load)(folder)
 

@@ -1,19 +1,10 @@
 import os
 import subprocess
 import sys
-from typing import NamedTuple
 
 import pytest
 
-from paralab.cli import main
-
 SHORT = "--alpha.steps 250 --learner.steps 200 --beta.steps 150 --valid_items 60 --report_items 60"
-
-
-class Result(NamedTuple):
-    status: int
-    out: str
-    err: str
 
 
 @pytest.fixture(scope="session")
@@ -48,12 +39,3 @@ def trained(train):
 @pytest.fixture
 def run(trained):
     return trained[0]
-
-
-@pytest.fixture
-def paralab_command(capsys):
-    def call(*arguments):
-        status = main(list(map(str, arguments)))
-        return Result(status, *capsys.readouterr())
-
-    return call

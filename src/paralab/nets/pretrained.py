@@ -1,5 +1,6 @@
 """Hugging Face models and tokenizers, by name or from a folder."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,11 +29,11 @@ class Pretrained(NamedTuple):
         with _loading(self.location):
             return transformers.AutoTokenizer.from_pretrained(self.location, **self._options())
 
-    def seq2seq(self) -> Any:
+    def model(self, kind: str = "AutoModelForSeq2SeqLM") -> Any:
         # A user's folder must hold safetensors: the other format is a pickle.
         safetensors = None if self.revision else True
         with _loading(self.location):
-            model, loaded = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+            model, loaded = getattr(transformers, kind).from_pretrained(
                 self.location,
                 dtype="float32",
                 use_safetensors=safetensors,
@@ -57,7 +58,9 @@ def quietly() -> Iterator[None]:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Recommended: pip install")
+            yield
     finally:
         logging.set_verbosity(level)
         if bars:
@@ -72,6 +75,6 @@ def _loading(name: str) -> Iterator[None]:
     except Exception as error:  # the hub, safetensors and tokenizers share no narrower class
         cause = " ".join(str(error).split())[:300]
         raise ParalabError(
-            f"Cannot load the model {name} ({type(error).__name__}: {cause}). Give the name of a "
-            "sequence-to-sequence model on Hugging Face, or a folder with its safetensors weights."
+            f"Cannot load the model {name} ({type(error).__name__}: {cause}). It must be on "
+            "Hugging Face, and reachable the first time, or in a folder with safetensors weights."
         ) from error

@@ -15,7 +15,7 @@ from paralab.ruler.model import RulerModel
 from paralab.ruler.rulebook import Rulebook
 from paralab.ruler.settings import RulerSettings
 from paralab.training.report import SHOWN, command, first_paraphrases, layout, paraphrase_command
-from paralab.training.run_folder import Stopwatch, write_metrics, write_outputs
+from paralab.training.run_folder import Stopwatch, write_results
 
 MASKS = {
     "learner": "the learner",
@@ -36,7 +36,7 @@ def report(
     split = settings.report_split
     clusters = items(dataset, split, settings.report_items)
     with clock.timing("evaluation"):
-        answers, scores = evaluate(model, clusters)
+        answers, records, scores = evaluate(model, clusters)
         unaided = evaluate(model.without_rules(), clusters).scores
     use = rule_use(model.rules, answers)
     metrics = {
@@ -46,8 +46,7 @@ def report(
         "mean_reward": rewards,
         "seconds": clock.read(),
     }
-    write_outputs(run, split, answers)
-    write_metrics(run, "ruler", dataset.label, split, metrics)
+    write_results(run, "ruler", dataset.label, split, records, metrics)
 
     sections = {
         f"Scores on {len(clusters):,} {split} items of {dataset.label}": score_table(

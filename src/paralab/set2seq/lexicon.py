@@ -7,7 +7,7 @@ from functools import cached_property
 from importlib.resources import files
 from typing import Self
 
-from paralab.data.textfile import read_lines
+from paralab.data.files.textfile import read_lines
 from paralab.data.words import split_chunks, split_words, word_key
 from paralab.nets.vocabulary import COMMON_WORDS
 from paralab.set2seq.settings import WordSetSettings

@@ -5,11 +5,12 @@ from typing import Any, get_args
 
 from paralab.data.dataset import Dataset
 from paralab.evaluation.evaluate import evaluate, items
+from paralab.evaluation.records import Record
 from paralab.evaluation.report import score_table
 from paralab.set2seq.model import Set2SeqModel
 from paralab.set2seq.settings import Decoder, Set2SeqSettings
 from paralab.training.report import SHOWN, first_paraphrases, layout, paraphrase_command
-from paralab.training.run_folder import Stopwatch, write_metrics, write_outputs
+from paralab.training.run_folder import Stopwatch, write_results
 
 NAMES = {"hybrid": "hybrid", "set2seq": "set2seq alone", "roundtrip": "round trip alone"}
 
@@ -26,15 +27,16 @@ def report(
                 decoder: evaluate(model.with_decoder(decoder), clusters, "set2seq")
                 for decoder in get_args(Decoder)
             }
-        answers, metrics["scores"] = results[chosen]
+        answers, records, metrics["scores"] = results[chosen]
         metrics["scores_by_decoder"] = {decoder: own.scores for decoder, own in results.items()}
         table = score_table({NAMES[decoder]: own.scores for decoder, own in results.items()})
         sections = {f"Scores on {len(clusters):,} {split} items of {dataset.label}": table}
     else:
         answers = list(model.answers(cluster[0] for cluster in dataset.split(split)[: 4 * SHOWN]))
+        records = list(map(Record.of, answers))
         sections = {"No scores": f"The {split} split of {dataset.label} has no references."}
-    write_outputs(run, split, answers)
-    write_metrics(run, "set2seq", dataset.label, split, metrics | {"seconds": clock.read()})
+    metrics["seconds"] = clock.read()
+    write_results(run, "set2seq", dataset.label, split, records, metrics)
 
     other = "set2seq" if chosen == "hybrid" else "hybrid"
     sections["The first paraphrases"] = first_paraphrases(answers)

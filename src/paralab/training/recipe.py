@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import yaml
 from jsonargparse import ArgumentParser
 
-from paralab.data.textfile import read_lines
+from paralab.data.files.textfile import read_lines
 from paralab.errors import ParalabError
 from paralab.training.settings import RunSettings
 
@@ -35,8 +35,8 @@ class Request(NamedTuple):
             return self.out
         name = f"{method}-{dataset}"
         parts = [f"{key}{value}" for key, value in self.overrides.items()]
-        if self.recipe is not None and self.recipe.stem != name:
-            parts.insert(0, self.recipe.stem.removeprefix(f"{name}-"))
+        if self.recipe is not None and self.recipe.stem not in (name, method):
+            parts.insert(0, self.recipe.stem.removeprefix(f"{name}-").removeprefix(f"{method}-"))
         suffix = "".join(f"-{part}" for part in parts)
         if len(suffix) > LONGEST_READABLE_SUFFIX:
             suffix = "-" + hashlib.sha256(suffix.encode()).hexdigest()[:8]

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -12,9 +12,11 @@ import yaml
 
 from paralab import __version__
 from paralab.atomic import write_text
-from paralab.decoding.paraphraser import Answer
 from paralab.errors import ParalabError
+from paralab.evaluation.records import Record
 from paralab.training.settings import RunSettings
+
+METRICS = "metrics.json"
 
 
 class Stopwatch:
@@ -50,12 +52,20 @@ def start_run(run: Path, settings: RunSettings) -> None:
         yaml.safe_dump(asdict(settings), file, sort_keys=False)
 
 
-def write_outputs(run: Path, split: str, answers: Iterable[Answer]) -> None:
-    write_text(run / f"{split}-outputs.jsonl", "".join(a.to_json() + "\n" for a in answers))
+def outputs_file(run: Path, split: str) -> Path:
+    return run / f"{split}-outputs.jsonl"
 
 
-def write_metrics(
-    run: Path, method: str, dataset: str, split: str, figures: dict[str, Any]
+def write_results(
+    run: Path,
+    method: str | None,
+    dataset: str,
+    split: str,
+    records: Sequence[Record],
+    figures: dict[str, Any],
 ) -> None:
+    """The outputs, and then the metrics, which mark the run as finished."""
+    if records:
+        write_text(outputs_file(run, split), "".join(r.to_json() + "\n" for r in records))
     heading = {"paralab": __version__, "method": method, "dataset": dataset, "split": split}
-    write_text(run / "metrics.json", json.dumps(heading | figures, indent=1) + "\n")
+    write_text(run / METRICS, json.dumps(heading | figures, indent=1) + "\n")

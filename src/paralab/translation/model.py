@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import torch
@@ -14,9 +14,10 @@ from paralab.decoding.search import Hypothesis, search
 from paralab.decoding.selection import Candidate, select
 from paralab.decoding.step import Stepper
 from paralab.training.model_folder import ModelFolder
+from paralab.training.recipe import build_settings
 from paralab.translation.pieces import Masked
 from paralab.translation.roundtrip import RoundTrip
-from paralab.translation.settings import DecodingSettings, TextSettings
+from paralab.translation.settings import DecodingSettings, RoundTripSettings, TextSettings
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,11 @@ class RoundTripModel(Paraphraser):
     def load(cls, folder: ModelFolder) -> Self:
         text = folder.read_settings("text", TextSettings)
         return cls(RoundTrip.load(folder), text, folder.read_settings("decoding", DecodingSettings))
+
+    @classmethod
+    def pretrained(cls, overrides: dict[str, Any]) -> Self:
+        decoding = build_settings(DecodingSettings, asdict(DecodingSettings()), overrides)
+        return cls(RoundTrip.find(RoundTripSettings()), TextSettings(), decoding)
 
     def _decoder(self, texts: Sequence[str], generator: torch.Generator) -> tuple[Stepper, Any]:
         """What to search, and its input."""

@@ -19,7 +19,7 @@ from paralab.training.distributed import is_main_process
 from paralab.training.model_folder import ModelFolder
 from paralab.training.module import Seq2Seq, collate
 from paralab.training.report import command, layout
-from paralab.training.run_folder import Stopwatch, start_run, write_metrics
+from paralab.training.run_folder import Stopwatch, start_run, write_results
 from paralab.training.trainer import fit
 from paralab.translation.network import TranslatorNetwork, learn_bpe
 from paralab.translation.pieces import Pieces
@@ -72,14 +72,8 @@ def train(settings: TranslatorSettings, bitext: Bitext, run: Path) -> str | None
     if not is_main_process():
         return None
     _save(translators, settings, bitext, run)
-    return _report(
-        translators,
-        valid if settings.report_split == "valid" else test,
-        settings,
-        bitext,
-        clock,
-        run,
-    )
+    held_out = valid if settings.report_split == "valid" else test
+    return _report(translators, held_out, settings, bitext, clock, run)
 
 
 def _split(bitext: Bitext, settings: TranslatorSettings) -> tuple[Lines, Lines, Lines]:
@@ -146,7 +140,7 @@ def _report(
         rows.append(f"{direction:6}{score:6.2f}  {sources[0]}  =>  {outputs[0]}")
         sides.reverse()
     metrics = {"items": len(lines), "scores": scores, "seconds": clock.read()}
-    write_metrics(run, "translator", bitext.label, settings.report_split, metrics)
+    write_results(run, "translator", bitext.label, settings.report_split, [], metrics)
     return layout(
         {
             f"BLEU on {len(lines):,} held-out lines of {bitext.label}": "\n".join(rows),

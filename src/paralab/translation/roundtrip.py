@@ -108,7 +108,7 @@ class RoundTrip:
 
     def _model(self, leg: Leg) -> Any:
         if leg.source not in self._models:
-            self._models[leg.source] = leg.source.seq2seq()
+            self._models[leg.source] = leg.source.model()
         return self._models[leg.source]
 
     def _translator(self, leg: Leg) -> Translator:

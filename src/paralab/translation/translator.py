@@ -1,6 +1,7 @@
 """A Hugging Face sequence-to-sequence model behind the step interface."""
 
 from collections.abc import Sequence
+from inspect import signature
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -37,6 +38,9 @@ class Translator:
         self.width: int = model.get_output_embeddings().out_features
         unused = range(self.pieces.size, self.width)
         self._banned = [*(self.pieces.specials - {self.end_token}), *unused]
+        # transformers renamed it during version 5.
+        renamed = "cache" in signature(model.forward).parameters
+        self._cache_name = "cache" if renamed else "past_key_values"
 
     def read(self, texts: Sequence[str]) -> Any:
         """What `encode` takes."""
@@ -56,12 +60,12 @@ class Translator:
             encoder_outputs=BaseModelOutput(state.memory),
             attention_mask=state.visible,
             decoder_input_ids=tokens[:, None],
-            past_key_values=state.cache,
             use_cache=True,
+            **{self._cache_name: state.cache},
         )
         logits = output.logits[:, -1]
         logits[:, self._banned] = -torch.inf
-        return logits.log_softmax(-1), state._replace(cache=output.past_key_values)
+        return logits.log_softmax(-1), state._replace(cache=output[self._cache_name])
 
     def limits(self, lengths: Tensor) -> Tensor:
         """`lengths`, or what the model's positions allow if that is less."""

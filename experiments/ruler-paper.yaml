@@ -1,5 +1,5 @@
-# RULER on Quora with paralab's departures from the paper switched off, as far as settings go.
-# The networks and the budget are those of ruler-quora.yaml, not the paper's. See docs/ruler.md.
+# RULER with paralab's departures from the paper switched off, as far as settings go.
+# The networks and the budget are those of ruler.yaml, not the paper's. See docs/ruler.md.
 alpha:
   steps: 2000
 evaluator:

@@ -1,0 +1,95 @@
+import json
+import shutil
+
+import pytest
+
+import paralab
+from paralab.cli import main
+from paralab.data.sample import build_sample
+
+QUIET = "--wandb.mode disabled --valid_items 40 --report_items 40"
+QUESTION = "How do I learn to play chess?"
+
+
+def train(method, out, flags):
+    assert main(["train", method, "--out", str(out), *f"{QUIET} {flags}".split()]) == 0
+    return out
+
+
+def metrics(run):
+    return json.loads((run / "metrics.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def translator(tmp_path_factory):
+    flags = "--stage.steps 500 --network.vocabulary 1000 --network.width 64 --network.layers 1"
+    return train("translator", tmp_path_factory.mktemp("translator"), flags)
+
+
+@pytest.fixture(scope="module")
+def hybrid(translator, tmp_path_factory):
+    """It outlives the translator's folder, since a local translator is copied."""
+    copy = shutil.copytree(translator, tmp_path_factory.mktemp("copy") / "translator")
+    flags = f"--translator.model {copy} --stage.steps 300 --network.width 64"
+    run = train("set2seq", tmp_path_factory.mktemp("set2seq"), flags)
+    shutil.rmtree(copy)
+    return run
+
+
+def test_both_translators_learn(translator):
+    assert all(own["bleu"] > 40 for own in metrics(translator)["scores"].values())
+
+
+def test_all_three_decoders_are_scored_and_the_hybrid_beats_copying(hybrid):
+    scores = metrics(hybrid)["scores_by_decoder"]
+    assert scores["hybrid"] == metrics(hybrid)["scores"] != scores["set2seq"] != scores["roundtrip"]
+    assert scores["hybrid"]["ibleu"] > scores["hybrid"]["copy"]["ibleu"]
+
+
+@pytest.mark.parametrize("decoder", ["hybrid", "set2seq", "roundtrip"])
+def test_the_reloaded_model_scores_what_the_run_did(decoder, hybrid, paralab_command, tmp_path):
+    paralab_command("prepare", "sample", "--out", tmp_path)
+    flags = f"--limit 40 --protocol set2seq --format json --decoding.decoder {decoder}".split()
+    result = paralab_command("evaluate", hybrid, "--data", tmp_path, *flags)
+    assert json.loads(result.out).items() >= metrics(hybrid)["scores_by_decoder"][decoder].items()
+
+
+def test_odd_inputs_get_an_answer_or_a_reason(hybrid):
+    texts = ["", "Is it?", "日本語 を 学ぶ", "How do I learn 日本語?", "how do I " * 167]
+    answers = list(paralab.load(hybrid).answers(texts, n=2))
+    assert all(answer.paraphrases or answer.shortfall for answer in answers)
+    assert "language" in answers[2].shortfall and "501 words" in answers[4].shortfall
+    assert all("日本語" in p.text for p in answers[3].paraphrases)
+
+
+def test_sampling_follows_its_seed(hybrid):
+    model = paralab.load(hybrid, {"search.strategy": "sample", "selection.min_faithfulness": 0})
+    first, again, other = (model.paraphrase([QUESTION], 8, seed) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_a_plain_text_file_and_marian_are_enough(marian, tmp_path):
+    (path := tmp_path / "mine.txt").write_text("\n".join(c[0] for c in build_sample().train[:200]))
+    flags = f"--data {path} --translator.model {marian.model} --translator.back {marian.back}"
+    run = train("set2seq", tmp_path / "run", f"{flags} --stage.steps 5 --network.width 16")
+    assert metrics(run)["dataset"] == "mine" and "scores" not in metrics(run)
+    assert paralab.load(run).trip.back.model.config.model_type == "marian"
+
+
+def test_a_translator_for_another_script_is_refused_before_training(
+    translator, paralab_command, tmp_path
+):
+    (path := tmp_path / "mine.txt").write_text("".join(f"Где дом {n}?\n" for n in range(40)))
+    flags = ["--data", path, "--translator.model", translator, "--out", tmp_path / "run"]
+    assert "Vocabulary mismatch" in paralab_command("train", "set2seq", *flags).err
+    assert not (tmp_path / "run").exists()
+
+
+def test_any_model_is_scored_on_any_dataset(run, hybrid, paralab_command, tmp_path):
+    folders = [tmp_path / "0", tmp_path / "1"]
+    for folder in folders:
+        paralab_command("prepare", "sample", "--seed", folder.name, "--out", folder)
+    flags = ["--data", *folders, "--limit", 8, "--format", "json"]
+    first, second = json.loads(paralab_command("compare", run, hybrid, *flags).out)
+    assert list(first["scores"]) == list(second["scores"]) == [run.name, hybrid.name]
+    assert first["signature"] != second["signature"]

@@ -1,0 +1,86 @@
+import pytest
+import torch
+
+from paralab.decoding.search import search
+from paralab.decoding.settings import SearchSettings
+from paralab.nets.vocabulary import Vocabulary
+from paralab.set2seq.hybrid import FLOOR, Hybrid
+from paralab.set2seq.network import Set2Seq
+from paralab.translation.roundtrip import RoundTrip
+
+TEXTS = ["How do I learn Norwegian quickly?", "Is chess hard?"]
+WORDS = [["learn", "Norwegian", "quickly"], ["chess", "hard"]]
+
+
+@pytest.fixture(scope="module")
+def trip(marian):
+    return RoundTrip.find(marian)
+
+
+@pytest.fixture
+def build(trip, size):
+    def build(positions=False):
+        torch.manual_seed(0)
+        set2seq = Set2Seq(Vocabulary(list(range(2, 60))), trip.pieces, size, positions)
+        set2seq.network.eval()
+        return set2seq
+
+    return build
+
+
+@torch.no_grad()
+def first_step(model, source):
+    return model.step(torch.full((2,), model.start_token), model.encode(source))[0]
+
+
+@pytest.mark.parametrize("positions", [False, True])
+def test_word_order_counts_only_with_positions(positions, build):
+    set2seq = build(positions)
+    tokens = set2seq.read(WORDS).tokens
+    backwards = set2seq.read([words[::-1] for words in WORDS])
+    forth, back = (first_step(set2seq, own).exp() for own in (set2seq.read(WORDS), backwards))
+    assert torch.allclose(forth, back, atol=1e-6) is not positions
+    assert tokens.shape == backwards.tokens.shape
+
+
+@pytest.mark.parametrize("positions", [False, True])
+def test_the_encoder_itself_has_no_positions(positions, build):
+    set2seq = build(positions)
+    first, second = (set2seq.tokens([word])[0] for word in ("a", "the"))
+    source = set2seq.read(WORDS)._replace(tokens=torch.tensor([first + second, second + first]))
+    source.slots[1] = source.slots[0]
+    forth, back = first_step(set2seq, source).exp()
+    assert torch.allclose(forth, back, atol=1e-6) is not positions
+
+
+def test_set2seq_can_write_the_rare_pieces_of_its_own_words_only(build, trip):
+    set2seq = build()
+    own, other = first_step(set2seq, set2seq.read(WORDS))
+    rare = [piece for piece in trip.pieces.of_word("Norwegian") if piece >= 60]
+    assert rare and own[rare].isfinite().all() and not other[rare].isfinite().all()
+
+
+@pytest.mark.parametrize("combine", ["sum", "product"])
+def test_the_hybrid_is_eq_3_or_the_product(combine, build, trip):
+    set2seq = build()
+    source = trip.back.read(TEXTS), set2seq.read(WORDS)
+    translated, rebuilt = first_step(trip.back, source[0]), first_step(set2seq, source[1])
+    joint = translated.exp() + 0.5 * rebuilt.exp()
+    if combine == "product":
+        joint = translated.exp() * rebuilt.clamp(min=FLOOR).exp() ** 0.5
+    found = first_step(Hybrid(trip.back, set2seq, 0.5, combine), source).exp()
+    torch.testing.assert_close(found, joint / joint.sum(1, keepdim=True))
+
+
+@pytest.mark.parametrize("strategy", ["greedy", "beam", "sample"])
+@pytest.mark.parametrize("combine", ["sum", "product"])
+def test_with_weight_0_the_hybrid_is_the_translator(combine, strategy, build, trip):
+    def written(model, source):
+        settings, generator = SearchSettings(strategy, 3), torch.Generator().manual_seed(0)
+        found = search(model, source, torch.tensor([60, 60]), settings, generator)
+        return [[hypothesis.tokens for hypothesis in own] for own in found]
+
+    set2seq, pivots = build(), trip.back.read(TEXTS)
+    alone = written(trip.back, pivots)
+    assert any(alone)
+    assert written(Hybrid(trip.back, set2seq, 0, combine), (pivots, set2seq.read(WORDS))) == alone
