@@ -34,6 +34,7 @@ def test_the_bleu_that_ranks_candidates_is_nltks(output, reference):
 def test_text_is_split_as_upsas():
     text = """What's "well-known", (and) isn't it, I'm told?"""
     assert " ".join(upsa.tokens(text)) == "what 's well known , ( and ) isn 't it , i ' m told"
+    assert " ".join(upsa.tokens("i 'm lost ? why ? ")) == "i 'm lost ? why"
 
 
 def test_upsas_outputs_score_its_printed_row(corpora, paralab_command):

@@ -13,8 +13,8 @@ from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 
 from paralab.evaluation.metrics import Item, Mean, ibleu
 
-_DROPPED = re.compile(r'[?\-"\[\]{}]')
-# UPSA's own outputs have "i 'm" where its references have "i ' m", and were scored so.
+# Its scorer left tokenised outputs alone, so an inner " ? " and the "'m" of "i 'm" were tokens.
+_DROPPED = re.compile(r'(?<! )\?|\?(?! +\w)|[\-"\[\]{}]')
 _APART = re.compile(r"'[st]\b|(?<= )'(?:m|d|ve|re|ll)\b|[()!.,;']")
 _ALPHANUMERIC = regex.compile(r"[\p{Letter}\p{Mark}\p{Number}]+")
 _stem = lru_cache(1 << 16)(PorterStemmer().stem)
