@@ -17,6 +17,7 @@ PAIRS = [
     ["NA", "=SUM(A1) is not available here"],
 ]
 HEADER = ["sentence1", "sentence2"]
+VERDICTS = [["paraphrase"], ["not_paraphrase"], ["paraphrase"], ["?"]]
 
 
 def delimited(rows, delimiter=",", encoding="utf-8", **options):
@@ -59,6 +60,12 @@ FILES = {
         [["cluster_id", "text"], *([n, p[side]] for side in (0, 1) for n, p in enumerate(PAIRS))]
     ),
     "lists.csv": delimited([["text", "paraphrases"], *([a, str([b])] for a, b in PAIRS)]),
+    "pandas.csv": delimited([["", 0, 1], *([n, *p] for n, p in enumerate(PAIRS))]),
+    "bars.csv": delimited(PAIRS, "|"),
+    "decimal.csv": delimited([[*HEADER, "label"], *([*pair, "1.00"] for pair in PAIRS)]),
+    "decomposed.csv": delimited([HEADER, *PAIRS]).replace("é".encode(), "e\u0301".encode()),
+    "numpy.csv": delimited([["sentences"], *([f"[{a!r}\n {b!r}]"] for a, b in PAIRS)]),
+    "keyed.json": json.dumps({a: [b] for a, b in PAIRS}).encode(),
     "records.jsonl": jsonl(RECORDS),
     "lines.json": jsonl(RECORDS),
     "clusters.jsonl": jsonl({"sentences": pair} for pair in PAIRS),
@@ -129,9 +136,21 @@ def test_a_stray_quote_stays_text_and_swallows_nothing(read, caplog):
             "'seen' looks like a label",
             {"label": "none"},
         ),
+        (
+            "a.csv",
+            delimited([[*HEADER, "score"], *([*p, 4.5] for p in PAIRS)]),
+            "'score' looks like a grade",
+            {"label": "score", "positive": ["4.5"]},
+        ),
+        (
+            "a.csv",
+            delimited([[*HEADER, "class"], *map(list.__add__, PAIRS, VERDICTS)]),
+            "'class' looks like a label",
+            {"label": "none"},
+        ),
         ("a.xlsx", workbook([["notes"]], [HEADER, *PAIRS]), "--sheet", {"sheet": "sheet2"}),
     ],
-    ids=["names", "scale", "flag", "sheets"],
+    ids=["names", "scale", "flag", "grade", "worded flag", "sheets"],
 )
 def test_what_is_ambiguous_gets_a_message_whose_cure_works(name, content, message, cure, read):
     with pytest.raises(ParalabError, match=message):
@@ -147,8 +166,9 @@ def test_what_is_ambiguous_gets_a_message_whose_cure_works(name, content, messag
         ("a.json", FILES["records.json"][:-9], "is not valid JSON"),
         ("a.xlsx", FILES["book.xlsx"][:-99], "not a whole xlsx"),
         ("a.csv", b'text1,text2\na,"b\nc,d\ne,f"\n', "line 2: a quote opens"),
+        ("a.csv", "text\nЗдравствуйте\n".encode("cp1251"), "line 2 is in neither"),
     ],
-    ids=["empty", "jsonl", "json", "xlsx", "quote"],
+    ids=["empty", "jsonl", "json", "xlsx", "quote", "encoding"],
 )
 def test_a_broken_file_is_named(name, content, message, read):
     with pytest.raises(ParalabError, match=f"{name}.*{message}"):
@@ -160,6 +180,63 @@ def test_plain_sentences_keep_their_commas_and_quotes(read):
     dataset = read("sentences.txt", "\n".join([*lines, "", "na"]).encode())
     assert clusters(dataset) == sorted([line] for line in lines)
     assert dataset.dropped == {"empty rows": 1, "repeated sentences": 1}
+
+
+@pytest.mark.parametrize("last", ["So, it goes.", "Question?"])
+def test_sentences_in_a_csv_are_not_cut_at_commas_nor_taken_for_a_header(last, read):
+    lines = ["If it rains a lot, we will stay at home.", "Yes, it is.", "No, thank you.", last]
+    assert clusters(read("a.csv", "\n".join(lines).encode())) == sorted([line] for line in lines)
+
+
+def test_clusters_without_a_header_may_differ_in_size(read):
+    rows = [[f"Is {n} the same as {m}?" for m in range(2 + n)] for n in range(4)]
+    assert clusters(read("a.csv", delimited(rows))) == rows
+
+
+def test_flags_that_would_mislead_are_not_taken_silently(read, caplog):
+    with pytest.raises(ParalabError, match="--positive needs a label"):
+        read("a.csv", FILES["clean.csv"], positive=["4"])
+    read("a.csv", delimited([["links", "rechts"], *PAIRS]), texts=["1", "2"])
+    assert "line 1: reading 'links' as a sentence" in caplog.text
+
+
+def write_all(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)
+    return [folder / name for name in files]
+
+
+@pytest.mark.parametrize("names", ["train/a.csv test/a.csv", "trainset.csv testset.csv"])
+def test_a_split_is_known_by_its_folder_or_as_a_set(names, tmp_path):
+    contents = [delimited(PAIRS[1:] + [["Is it far?", "How far?"]]), delimited(PAIRS[:1])]
+    files = {n: delimited([HEADER]) + c for n, c in zip(names.split(), contents, strict=True)}
+    write_all(tmp_path, files)
+    assert build_custom([tmp_path]).test == PAIRS[:1]
+
+
+def test_aligned_files_keep_their_splits(tmp_path):
+    files = {
+        f"{split}.{ending}": "\n".join(pair[side] for pair in pairs).encode()
+        for split, pairs in {"train": PAIRS[1:], "test": PAIRS[:1]}.items()
+        for side, ending in enumerate(["src", "tgt"])
+    }
+    dataset = build_custom(write_all(tmp_path, files))
+    assert (clusters(dataset), dataset.test) == (sorted(map(sorted, PAIRS)), PAIRS[:1])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("eval.csv", FILES["clean.csv"], "Cannot tell the splits"),
+        ("test.csv", delimited([HEADER]), "test.csv has no usable row"),
+        ("test.csv", b"text\nWhich way is it?\n", "test.csv has no references"),
+    ],
+    ids=["unnamed", "empty", "unpaired"],
+)
+def test_a_doubtful_split_is_refused(name, content, message, tmp_path):
+    with pytest.raises(ParalabError, match=message):
+        build_custom(write_all(tmp_path, {"train.csv": FILES["clean.csv"], name: content}))
 
 
 def test_two_aligned_files_are_pairs_unless_their_lengths_differ(tmp_path):

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
@@ -21,10 +22,11 @@ log = logging.getLogger(__name__)
 
 _SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["valid", "validation", "val", "dev"], "valid"),
+    **dict.fromkeys(["valid", "validation", "val", "dev", "development"], "valid"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
-_FILES = rf"(?!readme|licen[cs]e|manifest).*({'|'.join(map(re.escape, [*TABLE_SUFFIXES, '.txt']))})"
+_SUFFIXES = "|".join(map(re.escape, [*TABLE_SUFFIXES, ".txt"]))
+_FILES = rf"(?!readme|licen[cs]e|manifest|dataset_info).*({_SUFFIXES})"
 
 
 def build_custom(
@@ -38,31 +40,57 @@ def build_custom(
         raise ParalabError(f"{name} is not downloaded. Give its file with --raw PATH.")
     columns, builder = columns or Columns(), Builder(name, seed, max_clusters)
     files = [file for path in raw for file in find(path, "a table or a text file", _FILES)]
-    splits = list(map(_split_in_name, files))
-    if "train" not in splits or "" in splits:
-        splits = ["train"] * len(files)
+    splits = _splits(files)
     tables = [read_table(file, columns.knows, columns.sheet) for file in files]
     plain = all(t.file.suffix not in TABLE_SUFFIXES and len(t.columns) == 1 for t in tables)
-    if plain and len(files) > 1 and set(splits) == {"train"}:
-        _read_aligned(files, builder, named=len(raw) > 1)
-        return builder.build()
-    paired = [_read(*own, columns, builder) for own in zip(tables, splits, strict=True)]
-    return builder.build(needs_pairs=any(paired))
+    if paired := plain and len(files) > len(set(splits)):
+        for split in dict.fromkeys(splits):
+            own = [file for file, its in zip(files, splits, strict=True) if its == split]
+            _read_aligned(own, split, builder, named=len(raw) == len(files))
+    else:
+        kinds = [_read(*own, columns, builder) for own in zip(tables, splits, strict=True)]
+        paired = any(kinds)
+        for file, split, kind in zip(files, splits, kinds, strict=True):
+            if paired and not kind and split != "train":
+                raise ParalabError(f"{file} has no references. Give pairs, or leave the file out.")
+    for file, split in zip(files, splits, strict=True):
+        if split != "train" and split not in builder.given:
+            raise ParalabError(f"{file} has no usable row for the {split} split. Leave it out.")
+    return builder.build(needs_pairs=paired)
 
 
-def _split_in_name(file: File) -> str:
-    found = {_SPLITS[word] for word in re.split("[^a-z]", file.name) if word in _SPLITS}
+def _splits(files: Sequence[File]) -> list[str]:
+    """By the files' names, or else by their folders'. A test file is never pooled unasked."""
+    splits = [_split_in(file.name) for file in files]
+    folders = [_split_in(Path(file.member or file.path).parent.name) for file in files]
+    if len(set(splits)) == 1:
+        splits = folders
+    if len(set(splits)) == 1:
+        return ["train"] * len(files)
+    if "" in splits or "train" not in splits:
+        raise ParalabError(
+            f"Cannot tell the splits of {', '.join(map(str, files))}. Put train in the name of "
+            "one, and train, valid or test in each other's; or in none, to have them split anew."
+        )
+    return splits
+
+
+def _split_in(name: str) -> str:
+    words = (word.removesuffix("set") for word in re.split("[^a-z]", name.lower()))
+    found = {_SPLITS[word] for word in words if word in _SPLITS}
     return found.pop() if len(found) == 1 else ""
 
 
-def _read_aligned(files: Sequence[File], builder: Builder, named: bool) -> None:
+def _read_aligned(files: Sequence[File], split: str, builder: Builder, named: bool) -> None:
+    if len(files) < 2:
+        raise ParalabError(f"{files[0]} has no file of paraphrases, as other splits do. Give both.")
     if not named:
         raise ParalabError(
             f"Cannot tell whether {files[0]} and {files[1]} paraphrase each other line by line. "
-            "If so, give --raw both. If not, join them into one file."
+            "If so, give --raw each file, sources first. If not, join them into one file."
         )
-    log.info("Reading the same line of each file as paraphrases")
-    lines = [builder.reading(file, read_lines(file)) for file in files]
+    log.info("Reading the same line of %s as paraphrases", " and ".join(map(str, files)))
+    lines = [builder.reading(file, read_lines(file), cap=split == "train") for file in files]
     for number, row in enumerate(zip_longest(*lines), start=1):
         if not any(texts := [" ".join((line or "").split()) for line in row]):
             builder.drop(EMPTY)
@@ -72,7 +100,7 @@ def _read_aligned(files: Sequence[File], builder: Builder, named: bool) -> None:
                 "on. Each line of one must paraphrase the same line of the others."
             )
         else:
-            builder.add(texts)
+            _add(texts, split, builder, paired=True)
 
 
 def _read(table: Table, split: str, columns: Columns, builder: Builder) -> bool:
@@ -84,14 +112,26 @@ def _read(table: Table, split: str, columns: Columns, builder: Builder) -> bool:
         roles = {**layout._asdict(), "texts": ", ".join(layout.texts)}
         found = "; ".join(f"{role}: {key}" for role, key in roles.items() if key)
         log.info("%s: %s%s", table.file, "" if table.has_header else "no header; ", found)
+    if not paired:
+        log.info("%s: each row is read as one sentence, with no paraphrase", table.file)
     for own_split, texts in _groups(table, layout, split, columns, builder):
-        if own_split == "train":
-            builder.add(texts) if paired else builder.add_sentence("".join(texts))
-        elif len(texts := list(filter(sentence_key, texts))) > paired:
-            builder.given.setdefault(own_split, []).append(texts)
-        else:
-            builder.drop("held-out rows with too few sentences")
+        _add(texts, own_split, builder, paired)
     return paired
+
+
+def _add(texts: list[str], split: str, builder: Builder, paired: bool) -> None:
+    texts = _composed(texts)
+    if split == "train":
+        builder.add(texts) if paired else builder.add_sentence("".join(texts))
+    elif len(texts := list(filter(sentence_key, texts))) > paired:
+        builder.given.setdefault(split, []).append(texts)
+    else:
+        builder.drop("held-out rows with too few sentences")
+
+
+def _composed(texts: list[str]) -> list[str]:
+    """Some programs save "é" as a letter and an accent."""
+    return [unicodedata.normalize("NFC", text) for text in texts]
 
 
 def _groups(
@@ -108,7 +148,7 @@ def _groups(
         elif own_split == "train" and builder.is_full:
             builder.drop("training rows past --max-clusters")
         elif not is_paraphrase and own_split == "train":
-            builder.add_unrelated(texts)
+            builder.add_unrelated(_composed(texts))
         elif not is_paraphrase:
             builder.drop("held-out pairs that are not paraphrases")
         elif not layout.cluster:

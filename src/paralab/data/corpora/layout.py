@@ -1,11 +1,12 @@
 """What each column of a user's table is for: as the user says, or by its usual name."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from paralab.data.corpora.rows import verdict
+from paralab.data.corpora.rows import plain_label, verdict
 from paralab.data.files import columns
 from paralab.data.files.table import Table, column_key
 from paralab.errors import ParalabError
@@ -40,7 +41,7 @@ class Columns:
     def verdict(self, label: str) -> bool | None:
         if not self.positive:
             return verdict(label)
-        return _plain(label) in map(_plain, self.positive)
+        return plain_label(label) in map(plain_label, self.positive)
 
     def layout(self, table: Table) -> Layout:
         texts = [columns.named(table, name) for name in self.texts] or _usual_texts(table)
@@ -58,8 +59,24 @@ class Columns:
                     f"{flags[0]} if it marks the paraphrases, or --label none if all rows are."
                 )
             label = flags[0]
+        if label is None and self.label is None:
+            self._require_no_grades(table)
         # Rows of pairs join by their sentences; a group beside them may well be a topic.
         return Layout(texts, label, self.cluster and cluster, split)
+
+    def _require_no_grades(self, table: Table) -> None:
+        """Or else pairs that were graded as unrelated would be taken for paraphrases."""
+        if grades := columns.matching(table, columns.GRADE):
+            raise ParalabError(
+                f"{table.file}: the column {grades[0]!r} looks like a grade. Give --label "
+                f"{grades[0]} and --positive the grades of paraphrases, or --label none if all "
+                "rows are."
+            )
+        if self.positive:
+            raise ParalabError(
+                f"--positive needs a label, and {table.file} has none by a usual name: "
+                f"{columns.describe(table)}. Give --label its name."
+            )
 
 
 def _usual_texts(table: Table) -> list[str]:
@@ -85,11 +102,11 @@ def _usual_texts(table: Table) -> list[str]:
 
 
 def _sentence_columns(table: Table) -> list[str]:
-    """Without a header: all, if the first row reads as sentences, but for any label."""
+    """Without a header: all, if the first row reads as sentences, but for a label or an index."""
     first = next((row for row in table.head if not row.is_empty), None)
-    keys = [key for key in table.columns if not _is_flag(table, key)]
+    keys = [key for key in table.columns if not (_is_flag(table, key) or _is_index(table, key))]
     if first is None or len(table.columns) == 1:
-        return keys if first else []
+        return table.columns if first else []
     cells = list(filter(None, map(first.text, keys)))
     reads_as_data = all(len(cell.split()) > 3 or re.search(r"\D[.?!。？]$", cell) for cell in cells)
     return keys if len(cells) > 1 and reads_as_data else []
@@ -111,8 +128,15 @@ def _values(table: Table, key: str) -> list[str]:
 
 
 def _is_flag(table: Table, key: str) -> bool:
+    """A few other values, such as "?", do not hide one."""
+    found = Counter(map(verdict, _values(table, key)))
+    both = found[True] > 0 and found[False] > 0
+    return both and found.total() > 2 and 4 * found[None] <= found.total()
+
+
+def _is_index(table: Table, key: str) -> bool:
     values = _values(table, key)
-    return len(values) > 2 and {verdict(value) for value in values} == {True, False}
+    return any(values == [str(n + first) for n in range(len(values))] for first in (0, 1))
 
 
 def _has_words(table: Table, key: str) -> bool:
@@ -126,7 +150,3 @@ def _prose_columns(table: Table) -> list[str]:
         return 2 * len({value for value in values if len(value.split()) > 2}) > len(table.head)
 
     return [key for key in table.columns if is_prose(_values(table, key))]
-
-
-def _plain(label: str) -> str:
-    return label.lower().removesuffix(".0")

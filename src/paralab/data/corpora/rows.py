@@ -1,19 +1,25 @@
 """What the readers of tables share."""
 
+import re
 from collections.abc import Iterator
 
 from paralab.data.builder import EMPTY, TOO_WIDE, Builder
 from paralab.data.files.table import Row, Table
 
 _VERDICTS = {
-    **dict.fromkeys(["1", "1.0", "1,0", "true", "yes", "y", "paraphrase", "duplicate"], True),
-    **dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n"], False),
+    **dict.fromkeys(["1", "true", "yes", "y", "paraphrase", "duplicate"], True),
+    **dict.fromkeys(["0", "false", "no", "n", "not paraphrase", "not duplicate"], False),
 }
 
 
 def verdict(label: str) -> bool | None:
     """Whether a label says "paraphrase", or None if it says neither that nor the opposite."""
-    return _VERDICTS.get(label.lower())
+    return _VERDICTS.get(plain_label(label))
+
+
+def plain_label(label: str) -> str:
+    """The same for "1" and "1.00", and for "not_duplicate" and "Not duplicate"."""
+    return re.sub(r"[.,]0+(e\+0+)?$|e\+0+$", "", label.lower()).replace("_", " ")
 
 
 def usable_rows(table: Table, builder: Builder, cap: bool = True) -> Iterator[Row]:

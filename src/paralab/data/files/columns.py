@@ -1,9 +1,12 @@
 """The names that columns usually have, as keys, and the choice of a column that a user names."""
 
+import logging
 import re
 
 from paralab.data.files.table import Table, column_key
 from paralab.errors import ParalabError
+
+log = logging.getLogger(__name__)
 
 _TEXT = "sentence|sent|text|question|query|utterance|caption|phrase"
 _SOURCE = "source|src|input|original|seminput"
@@ -15,7 +18,8 @@ SOURCE = re.compile(rf"({_SOURCE})({_TEXT})?|({_TEXT})s?|qs|set")
 REFERENCE = re.compile(rf"(reference|ref|target|tgt|{_PARAPHRASE})({_TEXT})?s?\d*")
 OUTPUT = re.compile(rf"(output|prediction|hypothesis|generated|{_PARAPHRASE})({_TEXT})?s?\d*")
 LABEL = re.compile(r"(gold)?labels?|(is)?duplicate|isparaphrase|quality")
-CLUSTER = re.compile(r"(cluster|group)(id)?")
+GRADE = re.compile(r"\w*(score|similarity|relatedness)|rating")
+CLUSTER = re.compile(r"(cluster|group)(id)?|paraphrasesetid")
 SPLIT = re.compile(r"split")
 
 
@@ -27,6 +31,8 @@ def named(table: Table, name: str) -> str:
     """The column with this name, or with this number, counted from 1."""
     key = column_key(name)
     if key in table.columns:
+        if not table.has_header:
+            _warn_of_header(table, key)
         return key
     if key.isdecimal() and 1 <= int(key) <= len(table.columns):
         return table.columns[int(key) - 1]
@@ -40,3 +46,14 @@ def describe(table: Table) -> str:
         cells = " | ".join(map(first.text, table.columns))
         return f"line {first.line} is not a known header, and reads {cells[:100]!r}"
     return "it is empty"
+
+
+def _warn_of_header(table: Table, key: str) -> None:
+    """A number says that there is no header, but one word above sentences looks like one."""
+    texts = [(row, row.text(key)) for row in table.head if row.text(key)]
+    if len(texts) > 1 and " " not in texts[0][1] and " " in texts[1][1]:
+        log.warning(
+            "%s: reading %r as a sentence. If it is a header, give that name and not a number.",
+            table.where(texts[0][0]),
+            texts[0][1],
+        )

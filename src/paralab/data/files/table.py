@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
 from paralab.data.files import delimited
@@ -18,6 +18,10 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 # A header is looked for in the first lines, and the kinds of cells in the first rows.
 HEAD_LINES, HEAD_ROWS = 30, 1000
+
+# A list as pandas saves it. One that was a NumPy array has no commas.
+_ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_LIST = re.compile(rf"\[(\s*+({_ITEM})\s*+,?)++\s*\]")
 
 Known = Callable[[str], Any]  # true for the key of a column that the caller knows
 Grid = Iterable[tuple[int, list[Any]]]
@@ -84,9 +88,9 @@ def _from_lines(file: File, known: Known) -> Table:
     delimiter = max(headers, key=lambda d: (headers[d].known, len(headers[d].names)))
     header = headers[delimiter]
     if not header.known:
-        widths = {d: _usual_width(splits[d], d) for d in ("\t" if plain else "\t,;")}
+        widths = {d: _usual_width(splits[d], d) for d in ("\t" if plain else "\t,;|")}
         delimiter = max(widths, key=lambda d: (widths[d] > 1, d == "\t", widths[d]))
-        header = _Header(0, _numbers(widths[delimiter]))
+        header = _no_header(splits[delimiter], widths[delimiter])
     if len(header.names) == 1:
         delimiter = delimited.NO_DELIMITER
     body = islice(lines, header.line, None)
@@ -100,7 +104,7 @@ def _from_grid(file: File, grid: Grid, known: Known) -> Table:
     header = _header(head[:HEAD_LINES], known, least=1)
     if not header.known:
         filled = (i + 1 for _, cells in head for i, cell in enumerate(cells) if _texts(cell))
-        header = _Header(0, _numbers(max(filled, default=1)))
+        header = _no_header(head, max(filled, default=1))
     return _table(file, header, (row for row in rows if row[0] > header.line))
 
 
@@ -116,20 +120,36 @@ def _header(head: Grid, known: Known, least: int) -> _Header:
     for line, cells in head:
         names = list(map(column_key, cells))
         count = sum(bool(name and known(name)) for name in names)
-        if count >= least and count > best.known:
+        # "Question?" among sentences is one of them.
+        is_sentence = above and count == 1 and any(str(c).endswith(tuple(".?!")) for c in cells)
+        if count >= least and count > best.known and not is_sentence:
             best = _Header(count, names, line, above)
         above += any(names)
     return best
 
 
+def _no_header(head: Grid, width: int) -> _Header:
+    """Where columns have no names, pandas writes 0, 1, ... above them."""
+    line, cells = next(iter(head), (0, []))
+    counts = list(map(str, range(width)))
+    if width > 1 and list(map(column_key, cells)) in (counts, ["", *counts[:-1]]):
+        return _Header(0, _numbers(width), line, lines_above=1)
+    return _Header(0, _numbers(width))
+
+
 def _usual_width(head: Grid, delimiter: str) -> int:
-    """1, unless most lines hold the delimiter. Commas also stand in text, so they must agree."""
-    widths = Counter(len(cells) for _, cells in head if any(map(str.strip, cells)))
-    filled = sum(len([c for c in cells if c.strip()]) > 1 for _, cells in head)
-    if 2 * filled <= widths.total():
+    """1, unless most lines hold the delimiter, and not just as prose holds a comma."""
+    rows = [cells for _, cells in head if any(map(str.strip, cells))]
+    if 2 * sum(len([c for c in cells if c.strip()]) > 1 for cells in rows) <= len(rows):
+        return 1
+    widths = Counter(map(len, rows))
+    breaks = [[a[-1:].isalpha() and b.startswith(" ") for a, b in pairwise(row)] for row in rows]
+    if delimiter == "\t":
+        return max(widths)
+    if delimiter != "|" and 2 * sum(map(all, breaks)) > len(rows):
         return 1
     [(usual, count)] = widths.most_common(1)
-    return max(widths) if delimiter == "\t" else usual if count > 0.8 * widths.total() else 1
+    return usual if count > 0.8 * len(rows) else 1 if any(map(any, breaks)) else max(widths)
 
 
 def _table(file: File, header: _Header, grid: Grid) -> Table:
@@ -157,9 +177,9 @@ def _fields(record: Any) -> dict[str, Any]:
 
 def _texts(cell: Any) -> list[str]:
     if isinstance(cell, str):
-        if cell.startswith(("['", '["')) and cell.endswith(("']", '"]')):  # as pandas saves a list
-            with suppress(ValueError, SyntaxError, TypeError):
-                return _texts(list(map(str, ast.literal_eval(cell))))
+        if cell.startswith("[") and _LIST.fullmatch(cell):
+            with suppress(ValueError, SyntaxError):
+                return _texts(list(map(ast.literal_eval, re.findall(_ITEM, cell))))
         if not cell.isascii():  # JSON can spell half a character, which nothing can write
             cell = cell.encode("utf-8", "replace").decode()
         return [text] if (text := " ".join(cell.split())) else []

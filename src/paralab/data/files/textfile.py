@@ -23,6 +23,7 @@ _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
 }
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")  # what "surrogateescape" makes of an invalid byte
+_NOT_WESTERN = re.compile("[À-ÿ][¡-ÿ]{3}")  # what Windows-1252 makes of Russian, Greek or Chinese
 
 
 def read_lines(source: File | Path | str) -> Iterator[str]:
@@ -57,6 +58,10 @@ def _with_windows_fallback(lines: Iterable[str], file: File) -> Iterator[str]:
             )
         if not line.isascii() and _NOT_UTF8.search(line):
             line = line.encode("utf-8", "surrogateescape").decode("cp1252")
+            if _NOT_WESTERN.search(line):
+                raise ParalabError(
+                    f"{file}, line {number} is in neither UTF-8 nor Windows-1252. Save it as UTF-8."
+                )
             if not warned:
                 log.warning("%s, line %d is not UTF-8; reading it as Windows-1252.", file, number)
                 warned = True
