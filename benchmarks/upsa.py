@@ -12,33 +12,60 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import get_args
 
 from paralab.cli import main
 from paralab.data.corpora.quora import build_quora
+from paralab.data.dataset import Dataset
 from paralab.data.files.textfile import read_lines
 from paralab.data.resplit import around_test
+from paralab.evaluation.evaluate import run_model, score_records
+from paralab.evaluation.records import Record
+from paralab.set2seq.model import Set2SeqModel
+from paralab.set2seq.settings import Decoder
+from paralab.training.model_folder import ModelFolder
+from paralab.training.run_folder import write_results
 
 FIRST_LINE = {"test": 10, "valid": 5}
 RECIPE = Path(__file__).parents[1] / "experiments" / "set2seq.yaml"
 
 
+def published(corpora: Path, name: str) -> list[str]:
+    return list(read_lines(corpora / "published" / "upsa-quora" / f"{name}.txt"))
+
+
 def prepare(corpora: Path, folder: Path) -> None:
     with TemporaryDirectory() as scratch:
-        files = [
-            write_tenths(corpora, name, 5, 5, Path(scratch)) for name in ("sources", "references")
-        ]
+        files = [Path(scratch, f"{name}.txt") for name in ("sources", "references")]
+        for file in files:
+            file.write_text("\n".join(published(corpora, file.stem)[4::5]), encoding="utf-8")
         dataset = around_test(build_quora(corpora / "quora"), files)
-    train, held_out = dataset.train + dataset.valid, dataset.test
-    replace(dataset, name="quora-upsa", train=train, valid=held_out[::2], test=held_out[1::2]).save(
-        folder
+    train, valid, test = dataset.train + dataset.valid, dataset.test[::2], dataset.test[1::2]
+    replace(dataset, name="quora-upsa", train=train, valid=valid, test=test).save(folder)
+
+
+def score(corpora: Path, folder: Path, split: str) -> list[Path]:
+    """The models read the corpus's spelling, but all are scored against UPSA's own files."""
+    sources, references, upsa = (
+        published(corpora, name)[FIRST_LINE[split] - 1 :: 10]
+        for name in ("sources", "references", "outputs")
     )
-
-
-def write_tenths(corpora: Path, name: str, first: int, step: int, folder: Path) -> Path:
-    lines = list(read_lines(corpora / "published" / "upsa-quora" / f"{name}.txt"))
-    path = folder / f"{name}.txt"
-    path.write_text("".join(f"{line}\n" for line in lines[first - 1 :: step]), encoding="utf-8")
-    return path
+    clusters = Dataset.load(folder / "data").split(split)
+    model = Set2SeqModel.load(ModelFolder.open(folder / "run"))
+    results = {system: folder / split / system for system in (*get_args(Decoder), "upsa")}
+    for system, result in results.items():
+        if result.exists():
+            continue
+        outputs = upsa
+        if system != "upsa":
+            outputs = [own.output for own in run_model(model.with_decoder(system), clusters)[1]]
+        records = [
+            Record(source, [{"text": output}], [reference])
+            for source, output, reference in zip(sources, outputs, references, strict=True)
+        ]
+        scores = score_records(records, "set2seq")
+        write_results(result, None, "quora-upsa", split, records, {"scores": scores})
+    return list(results.values())
 
 
 def paralab(*arguments: object) -> None:
@@ -50,11 +77,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--split", choices=FIRST_LINE, default="test")
-    parser.add_argument("--train-only", action="store_true")
     options = parser.parse_args()
-    corpora, folder, split = Path(os.environ["PARALAB_CORPORA"]), options.folder, options.split
+    corpora, folder = Path(os.environ["PARALAB_CORPORA"]), options.folder
     if not (folder / "data").exists():
         prepare(corpora, folder / "data")
     if not (folder / "run").exists():
         flags = ["--report_split", "valid", "--report_items", 32, "--out", folder / "run"]
         paralab("train", "set2seq", "--config", RECIPE, "--data", folder / "data", *flags)
+    paralab("compare", *score(corpora, folder, options.split))

@@ -249,13 +249,15 @@ def test_two_aligned_files_are_pairs_unless_their_lengths_differ(tmp_path):
         build_custom(paths)
 
 
-@pytest.mark.parametrize("by", ["column", "name"])
+@pytest.mark.parametrize("by", ["column", "key", "name"])
 def test_a_users_splits_are_kept_and_their_leaks_are_reported(by, tmp_path):
     splits = {"train": PAIRS[:3], "dev": PAIRS[3:], "test": [[PAIRS[0][1].upper(), "Which way?"]]}
     (raw := tmp_path / "raw").mkdir()
     if by == "column":
         rows = [[*pair, name] for name, pairs in splits.items() for pair in pairs]
         (raw / "all.csv").write_bytes(delimited([[*HEADER, "split"], *rows]))
+    elif by == "key":
+        (raw / "all.json").write_text(json.dumps(splits))
     else:
         for name, pairs in splits.items():
             (raw / f"my_{name}.csv").write_bytes(delimited([HEADER, *pairs]))
@@ -264,3 +266,9 @@ def test_a_users_splits_are_kept_and_their_leaks_are_reported(by, tmp_path):
     assert "1 sentences are in two splits" in summary(dataset)
     clean = prepare("custom", raw, tmp_path / "clean", drop_leaks=True)
     assert (len(clean.train), clean.test) == (2, dataset.test)
+
+
+def test_rows_that_a_clustering_left_out_are_no_cluster(tmp_path):
+    rows = [[text, number] for number, pair in enumerate(PAIRS, start=-1) for text in pair]
+    (path := tmp_path / "a.csv").write_bytes(delimited([["text", "cluster"], *rows]))
+    assert build_custom([path]).dropped == {"rows with no cluster": 2}

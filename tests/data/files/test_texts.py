@@ -54,3 +54,9 @@ def test_files_of_unequal_length_are_refused_but_for_blank_lines_at_the_end(tmp_
     assert read_aligned([a, b]) == [[["x"], ["z"]], [["y"], [""]]]
     with pytest.raises(ParalabError, match="a has 2, .*c has 1"):
         read_aligned([a, c])
+
+
+def test_an_object_is_not_taken_for_an_empty_text(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text('{"text": {"en": "How are you?"}}\n')
+    with pytest.raises(ParalabError, match="line 1 holds an object"):
+        list(Column(path).read())

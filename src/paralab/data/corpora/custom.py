@@ -153,7 +153,7 @@ def _groups(
             builder.drop("held-out pairs that are not paraphrases")
         elif not layout.cluster:
             yield own_split, texts
-        elif cluster := row.text(layout.cluster):
+        elif (cluster := row.text(layout.cluster)) not in ("", "-1"):  # scikit-learn's "none"
             clusters[own_split, cluster] += texts
         else:
             builder.drop("rows with no cluster", table.where(row))

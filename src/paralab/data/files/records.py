@@ -67,12 +67,18 @@ def _sheet(book: Any, name: str | None, file: File) -> Any:
 
 
 def _records(document: Any) -> list[Any]:
-    """From a list, from or from an object: around one list, of columns, or keyed by sentence."""
+    """From a list, or from an object: around one list, of columns, or by sentence or split."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     if 2 * sum(len(key.split()) > 3 for key in document) > len(document):
         return [{"source": key, "paraphrases": value} for key, value in document.items()]
     lists = [v for v in document.values() if isinstance(v, list) and v and _is_nested(v[0])]
+    if "train" in document and len(lists) == len(document) > 1:
+        return [
+            (record if isinstance(record, dict) else {"sentences": record}) | {"split": split}
+            for split, records in document.items()
+            for record in records
+        ]
     if len(lists) == 1 and not _are_columns(document):
         names = document.get("columns")  # pandas' "split"
         return [names, *lists[0]] if isinstance(names, list) else lists[0]

@@ -37,6 +37,8 @@ class Column(NamedTuple):
                     f"{table.where(row)} does not fit the {len(table.columns)} columns. Put "
                     "quotes around a cell that holds the delimiter."
                 )
+            if any(isinstance(row.cells.get(key), dict) and not row.texts(key) for key in keys):
+                raise ParalabError(f"{table.where(row)} holds an object, not a text. Flatten it.")
             if len(table.columns) == 1 or not (row.is_empty or table.repeats_header(row)):
                 yield [text for key in keys for text in row.texts(key)] or [""]
 
