@@ -31,6 +31,6 @@ decoding:
     strategy: greedy
     width: 1
   selection:
-    ranking: likelihood
+    closeness: 0.0
     min_faithfulness: 0.0
     copies: true

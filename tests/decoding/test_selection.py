@@ -33,6 +33,13 @@ def test_novelty_can_outweigh_likelihood():
     assert chosen((near, 0.5, None), (far, 0.45, None), novelty=0)[0] == (near, None)
 
 
+def test_closeness_prefers_the_inputs_word_order():
+    kept, moved = "how can i learn go in oslo", "how do i go learn oslo in"
+    candidates = (kept, 0.45, None), (moved, 0.5, None)
+    assert chosen(*candidates, novelty=0)[0] == (moved, None)
+    assert chosen(*candidates, novelty=0, closeness=1)[0] == (kept, None)
+
+
 def test_with_everything_switched_off_the_likeliest_wins_even_if_a_copy():
     off = {"faithfulness": 0, "novelty": 0, "min_faithfulness": 0, "copies": True}
     assert chosen(("why", 0.2, None), (SOURCE, 0.9, None), **off) == [(SOURCE, None), ("why", None)]

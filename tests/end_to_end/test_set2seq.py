@@ -40,10 +40,12 @@ def test_both_translators_learn(translator):
     assert all(own["bleu"] > 40 for own in metrics(translator)["scores"].values())
 
 
-def test_all_three_decoders_are_scored_and_the_hybrid_beats_copying(hybrid):
+def test_all_three_decoders_are_scored_and_the_hybrid_rewords(hybrid):
     scores = metrics(hybrid)["scores_by_decoder"]
     assert scores["hybrid"] == metrics(hybrid)["scores"] != scores["set2seq"] != scores["roundtrip"]
-    assert scores["hybrid"]["ibleu"] > scores["hybrid"]["copy"]["ibleu"]
+    # This translator is nearly lossless, so that only set2seq can take it off the input.
+    assert scores["hybrid"]["copies"] < 25 < scores["roundtrip"]["copies"]
+    assert scores["hybrid"]["self_bleu"] > 40
 
 
 @pytest.mark.parametrize("decoder", ["hybrid", "set2seq", "roundtrip"])

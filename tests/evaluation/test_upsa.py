@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 
-from paralab.decoding import consensus
 from paralab.evaluation import upsa
 
 WORDS = st.lists(st.sampled_from("abcd"), min_size=1, max_size=8)
@@ -23,12 +22,6 @@ def test_bleu_is_the_mean_of_nltks_with_ragged_references(items):
     outputs = [" ".join(output).upper() + "?" for output, _ in items]
     metric.update(outputs, outputs, [list(map(" ".join, own)) for _, own in items])
     assert metric.compute().item() == pytest.approx(100 * fmean(nltk_bleu(*item) for item in items))
-
-
-@given(WORDS, WORDS)
-def test_the_bleu_that_ranks_candidates_is_nltks(output, reference):
-    found = consensus.bleu(tuple(output), tuple(reference))
-    assert found == pytest.approx(nltk_bleu(output, [reference]))
 
 
 def test_text_is_split_as_upsas():

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
+
 from paralab.data.words import Words, is_punctuation, word_pairs
-from paralab.decoding.consensus import Consensus
 from paralab.decoding.settings import SelectionSettings
 
 # How much a word says, from 0 to 1.
@@ -27,7 +28,6 @@ def select(
     for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
         likeliest = distinct.setdefault(words := _bare(candidate.words), candidate)
         distinct[words] = likeliest._replace(rule=likeliest.rule or candidate.rule)
-    consensus = Consensus(original, (_bare(c.words) for c in candidates), settings.ibleu_weight)
     ranked = []
     for words, candidate in distinct.items():
         faithful = faithfulness(original, words, rarity)
@@ -36,8 +36,7 @@ def select(
             and faithful >= settings.min_faithfulness
             and (settings.copies or words != original)
         ):
-            by_consensus = settings.ranking == "consensus"
-            score = consensus.expected_ibleu(words) if by_consensus else candidate.score
+            score = candidate.score * closeness(original, words) ** settings.closeness
             score *= faithful**settings.faithfulness * novelty(original, words) ** settings.novelty
             ranked.append(candidate._replace(score=score))
     return sorted(ranked, key=lambda candidate: -candidate.score)
@@ -54,6 +53,11 @@ def novelty(source: Words, output: Words) -> float:
     """The share of the output's word pairs that are new. Merely cutting the source makes few."""
     written = word_pairs(output)
     return len(written - word_pairs(source)) / len(written)
+
+
+def closeness(source: Words, output: Words) -> float:
+    """From a half to 1, by BLEU."""
+    return (1 + sentence_bleu([source], output, smoothing_function=SmoothingFunction().method1)) / 2
 
 
 def _bare(words: Words) -> Words:

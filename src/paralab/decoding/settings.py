@@ -32,24 +32,23 @@ class SearchSettings:
 
 @dataclass
 class SelectionSettings:
-    """The choice among candidates, by merit, faithfulness and novelty multiplied.
+    """The choice among candidates, by probability per word times the three measures below.
 
     Args:
-        ranking: The merit: probability per word, or iBLEU against the other candidates.
-        ibleu_weight: In that iBLEU, the weight of likeness to them against likeness to the input.
         faithfulness: The power on the share of words, weighted by rarity, that are the input's.
         novelty: The power on the share of word pairs that are new.
+        closeness: The power on the mean of 1 and the BLEU against the input. It favours the
+            input's word order, which a word set has lost.
         min_faithfulness: Candidates below this are dropped, even if none is left.
         copies: Allow the input itself as an output.
     """
 
-    ranking: Literal["likelihood", "consensus"] = "likelihood"
-    ibleu_weight: float = 0.9
     faithfulness: float = 0.3
     novelty: float = 0.4
+    closeness: float = 0.0
     min_faithfulness: float = 0.5
     copies: bool = False
 
     def __post_init__(self) -> None:
         require_at_least(0, self)
-        require(max(self.min_faithfulness, self.ibleu_weight) <= 1, "a share must be at most 1")
+        require(self.min_faithfulness <= 1, "min_faithfulness must be at most 1")

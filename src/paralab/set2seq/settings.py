@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from paralab.decoding.settings import SearchSettings, SelectionSettings
+from paralab.decoding.settings import SelectionSettings
 from paralab.nets.settings import NetworkSettings
 from paralab.settings import require, require_at_least
 from paralab.training.settings import RunSettings, StageSettings
@@ -49,11 +49,8 @@ class HybridSettings(DecodingSettings):
         weight: λ, the weight of set2seq against the translator's 1.
     """
 
-    search: SearchSettings = field(default_factory=lambda: SearchSettings("beam", 8))
     selection: SelectionSettings = field(
-        default_factory=lambda: SelectionSettings(
-            ranking="consensus", faithfulness=0.0, novelty=0.0, min_faithfulness=0.5
-        )
+        default_factory=lambda: SelectionSettings(faithfulness=0.0, novelty=0.0, closeness=1.0)
     )
     decoder: Decoder = "hybrid"
     combine: Literal["sum", "product"] = "product"
