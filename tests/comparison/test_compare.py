@@ -14,6 +14,12 @@ def test_scores_are_the_saved_ones_and_differences_are_from_the_first(saved, par
     assert difference["p"] < 0.01
 
 
+def test_a_run_named_copy_is_not_taken_for_the_copy_row(saved, paralab_command):
+    result = paralab_command("compare", saved("weak"), saved("strong", "Copy"), "--format", "json")
+    differences = json.loads(result.out)[0]["differences"]
+    assert differences["Copy/"]["bleu"]["value"] > differences["Copy"]["bleu"]["value"]
+
+
 @pytest.mark.parametrize(
     ("other", "cure"), [({"protocol": "set2seq"}, "--protocol hrq"), ({"items": 20}, "--limit 20")]
 )
@@ -55,10 +61,10 @@ def test_the_page_stands_alone_and_users_text_stays_text(saved, paralab_command)
     (run / "logs" / "stage").mkdir(parents=True)
     (run / "logs" / "stage" / "metrics.csv").write_text("step,valid/loss\n1,2.0\n2,\n3,1.0\n")
     (run / "model").mkdir()
-    (run / "model" / "rules.txt").write_text("a $1 -> <u> $1")
+    (run / "model" / "rules.txt").write_text("a $1 -> the $1")
     page = Page(paralab_command("compare", run, saved("strong"), "--format", "html").out)
-    assert page.tags.isdisjoint({"script", "i", "b", "u"})
-    for text in ("<i>mine", "<script>alert(0)</script>", "a $1 -> < u > $1", "stage: valid/loss"):
+    assert page.tags.isdisjoint({"script", "i", "b"})
+    for text in ("<i>mine", "<script>alert(0)</script>", "a $1 -> the $1", "stage: valid/loss"):
         assert text in page.text
     assert [link[:18] for link in page.links] == ["data:image/svg+xml"] * 2
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from hypothesis import assume, given
@@ -48,6 +49,18 @@ def test_ratings_come_back_to_their_systems(sheets, paralab_command):
     assert found["weak"]["relevance"] == {"mean": 1.5, "kappa": 0, "ratings": 20}
     assert found["strong"]["relevance"] == {"mean": 5, "kappa": None, "ratings": 20}
     assert found["strong"]["dissimilarity"]["kappa"] == 1
+
+
+def test_no_rater_is_counted_twice_silently(sheets, paralab_command):
+    path = sheets[0]
+    fill(path, lambda source, output: (2, 3))
+    shutil.copy(path, path.with_stem("sheet-1 (1)"))
+    assert "agree on everything" in paralab_command("ratings", "read", path.parent).err
+
+    row = rows(load_workbook(path))[0][0].value
+    path.with_suffix(".csv").write_text(f"id,relevance,dissimilarity\n{row},4,4\n")
+    refused = paralab_command("ratings", "read", path.parent)
+    assert refused.status == 1 and "one rater's sheet" in refused.err
 
 
 def test_a_rating_off_the_scale_is_placed(sheets, paralab_command):

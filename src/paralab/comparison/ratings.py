@@ -40,8 +40,8 @@ def read(folder: Path, paths: Sequence[Path] = ()) -> dict[str, dict[str, Summar
     sheets: dict[Path, Sheet] = {}
     for path in paths:
         sheet = _read_sheet(path, criteria, set(rows))
-        if twin := next((p for p in sheets if p.stem == path.stem and sheets[p] == sheet), None):
-            raise ParalabError(f"{path} and {twin} are one rater's sheet. Name only one of them.")
+        if sheet:
+            _check_raters_differ(path, sheet, sheets)
         if missing := len(rows) * len(criteria) - len(sheet):
             log.warning("%s lacks %d ratings.", path, missing)
         if sheet:
@@ -72,6 +72,15 @@ def render(results: dict[str, dict[str, Summary]], style: str) -> str:
         for mean, kappa, count in own.values():
             cells[-1] += [*("-" if x is None else f"{x:z.2f}" for x in (mean, kappa)), str(count)]
     return table(cells, style)
+
+
+def _check_raters_differ(path: Path, sheet: Sheet, others: dict[Path, Sheet]) -> None:
+    """A rater who is counted twice inflates kappa."""
+    for other, own in others.items():
+        if other.stem == path.stem and (other.parent == path.parent or own == sheet):
+            raise ParalabError(f"{path} and {other} are one rater's sheet. Name only one of them.")
+        if own == sheet:
+            log.warning("%s and %s agree on everything. If one is a copy, remove it.", path, other)
 
 
 def _summary(cells: list[tuple[str, str]], sheets: list[Sheet]) -> Summary:

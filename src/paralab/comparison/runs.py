@@ -50,7 +50,8 @@ def names(paths: Sequence[Path]) -> list[str]:
     if len({path.resolve() for path in paths}) < len(paths):
         raise ParalabError("The same run is named twice. Name each once.")
     short = [path.resolve().name for path in paths]
-    return short if len(set(short)) == len(short) else list(map(str, paths))
+    distinct = short if len(set(short)) == len(short) else map(str, paths)
+    return ["Copy/" if name == "Copy" else name for name in distinct]  # tables have a Copy row
 
 
 def _open(path: Path, name: str) -> Run:
