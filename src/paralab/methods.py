@@ -6,11 +6,13 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+from paralab.data.dataset import Dataset
 from paralab.data.prepare import open_dataset
 from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
 from paralab.ruler.settings import RulerSettings
 from paralab.set2seq.settings import Set2SeqSettings
+from paralab.training import seen
 from paralab.training.model_folder import ModelFolder
 from paralab.training.recipe import Request
 from paralab.training.settings import RunSettings
@@ -48,7 +50,11 @@ def train(name: str, request: Request) -> str | None:
     data = (
         _import(method.read)(request.data, settings) if method.read else open_dataset(request.data)
     )
-    return _import(method.train)(settings, data, request.run_folder(name, data.name))
+    run = request.run_folder(name, data.name)
+    report = _import(method.train)(settings, data, run)
+    if report and isinstance(data, Dataset):
+        seen.record(run, data.train)
+    return report
 
 
 def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphraser:

@@ -57,11 +57,13 @@ def test_the_reloaded_model_scores_what_the_run_did(decoder, hybrid, paralab_com
 
 
 def test_odd_inputs_get_an_answer_or_a_reason(hybrid):
-    texts = ["", "Is it?", "日本語 を 学ぶ", "How do I learn 日本語?", "how do I " * 167]
-    answers = list(paralab.load(hybrid).answers(texts, n=2))
-    assert all(answer.paraphrases or answer.shortfall for answer in answers)
-    assert "language" in answers[2].shortfall and "501 words" in answers[4].shortfall
-    assert all("日本語" in p.text for p in answers[3].paraphrases)
+    texts = ["", "What is it?", "日本語 を 学ぶ", "How do I learn 日本語?", "how do I " * 167]
+    model = paralab.load(hybrid, {"selection.copies": True, "selection.min_faithfulness": 0})
+    empty, stop_words, foreign, mixed, long = model.answers(texts)
+    assert "no words" in empty.shortfall and "501 words" in long.shortfall
+    assert "language" in foreign.shortfall
+    assert "what" in stop_words.paraphrases[0].text.lower()
+    assert "日本語" in mixed.paraphrases[0].text
 
 
 def test_sampling_follows_its_seed(hybrid):
@@ -92,6 +94,9 @@ def test_any_model_is_scored_on_any_dataset(run, hybrid, paralab_command, tmp_pa
     for folder in folders:
         paralab_command("prepare", "sample", "--seed", folder.name, "--out", folder)
     flags = ["--data", *folders, "--limit", 8, "--format", "json"]
-    first, second = json.loads(paralab_command("compare", run, hybrid, *flags).out)
+    result = paralab_command("compare", run, hybrid, *flags)
+    first, second = json.loads(result.out)
+    # Only the other seed's test split overlaps their training.
+    assert result.err.count("Leak:") == 2
     assert list(first["scores"]) == list(second["scores"]) == [run.name, hybrid.name]
     assert first["signature"] != second["signature"]

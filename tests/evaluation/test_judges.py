@@ -25,3 +25,12 @@ def test_good_needs_all_three(monkeypatch):
     assert failed == [[], ["kept", "good"], ["fluent", "good"], ["reworded", "good"]]
     scores = score_records(records, "hrq")
     assert (scores["kept"], scores["good"], scores["intervals"]["good"][0]) == (75, 25, 0)
+
+
+def test_outputs_are_saved_even_if_a_judge_fails(monkeypatch, paralab_command, tmp_path):
+    monkeypatch.setattr(judges, "LANGUAGE_MODEL", str(tmp_path))
+    (path := tmp_path / "a.txt").write_text("How do I swim?\n")
+    files = ["--outputs", path, "--sources", path, "--references", path]
+    result = paralab_command("score", *files, "--judge", "--out", tmp_path / "out")
+    assert result.status == 1 and "Cannot load the model" in result.err
+    assert (tmp_path / "out" / "test-outputs.jsonl").is_file()

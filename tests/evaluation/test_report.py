@@ -29,6 +29,10 @@ def test_a_name_stays_text(style, escaped):
     assert escaped in table([["", "iBLEU"], ["a|b_<i> $1&", "1"]], style)
 
 
+def test_latex_takes_no_name_for_an_argument():
+    assert r"{}[a\textbar{}b]" in table([["", "iBLEU"], ["[a|b]", "1"]], "latex")
+
+
 def test_every_figure_of_a_real_score_has_a_column():
     scored = score(["a b"], ["a c"], [["a d"]])
     heading = score_table({"system": scored}).splitlines()[0]

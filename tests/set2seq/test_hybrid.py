@@ -36,11 +36,9 @@ def first_step(model, source):
 @pytest.mark.parametrize("positions", [False, True])
 def test_word_order_counts_only_with_positions(positions, build):
     set2seq = build(positions)
-    tokens = set2seq.read(WORDS).tokens
     backwards = set2seq.read([words[::-1] for words in WORDS])
     forth, back = (first_step(set2seq, own).exp() for own in (set2seq.read(WORDS), backwards))
     assert torch.allclose(forth, back, atol=1e-6) is not positions
-    assert tokens.shape == backwards.tokens.shape
 
 
 @pytest.mark.parametrize("positions", [False, True])

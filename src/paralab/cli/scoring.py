@@ -10,6 +10,7 @@ from paralab.cli.models import DECODING_HELP, MODEL_HELP
 from paralab.data.dataset import SPLITS, Dataset
 from paralab.data.files import columns
 from paralab.data.files.texts import Column, read_aligned
+from paralab.training import seen
 from paralab.training.run_folder import require_free, write_results
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ def _evaluate(options: Namespace) -> None:
     _check(options)
     dataset = Dataset.load(options.data)
     clusters = items(dataset, options.split, options.limit)
+    seen.warn_of_leaks(options.model, clusters)
     _, records = run_model(methods.load(options.model, options.decoding), clusters)
     _report(records, options.model, dataset.label, options.split, options)
 
@@ -85,14 +87,20 @@ def _check(options: Namespace) -> None:
 
 
 def _report(records: list["Record"], name: str, data: str, split: str, options: Namespace) -> None:
+    try:
+        if options.judge:
+            from paralab.evaluation.judges import judged
+
+            records = judged(records)
+    finally:  # if the judges fail, the outputs that took so long are still scored and saved
+        _show(records, name, data, split, options)
+
+
+def _show(records: list["Record"], name: str, data: str, split: str, options: Namespace) -> None:
     from paralab.evaluation.evaluate import score_records
     from paralab.evaluation.report import score_table
 
     scores = score_records(records, options.protocol)
-    if options.judge:
-        from paralab.evaluation.judges import judged
-
-        scores = score_records(records := judged(records), options.protocol)
     if options.format == "json":
         print(json.dumps(scores | {"dataset": data, "split": split}))
     else:

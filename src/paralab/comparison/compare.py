@@ -13,6 +13,7 @@ from paralab.errors import ParalabError
 from paralab.evaluation.bootstrap import Difference
 from paralab.evaluation.evaluate import as_items, first, items, run_model, shares
 from paralab.evaluation.protocols import figures, get_protocol
+from paralab.training import seen
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,7 @@ def across_datasets(
         groups.append([])
         for name, path, model in zip(names(paths), paths, models, strict=True):
             log.info("Running %s on %s", name, label)
+            seen.warn_of_leaks(path, clusters)
             _, records = run_model(model, clusters)
             groups[-1].append(Run(name, path, f"test items of {label}", protocol, records))
     return groups

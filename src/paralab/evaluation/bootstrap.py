@@ -44,12 +44,11 @@ class Tally:
         return np.percentile(self.resampled, PERCENTILES).round(6).tolist()
 
     def minus(self, other: "Tally") -> Difference:
-        """The paired bootstrap. `p` is the share of resamples that stray as far from the observed
-        difference as that is from 0."""
+        """The paired bootstrap. `p` is below 0.05 about where the interval leaves out 0."""
         value, resampled = self.value - other.value, self.resampled - other.resampled
         low, high = np.percentile(resampled, PERCENTILES).tolist()
-        as_far = int((abs(resampled - value) >= abs(value)).sum())
-        return Difference(value, low, high, (as_far + 1) / (RESAMPLES + 1))
+        beyond_zero = int(min((resampled <= 0).sum(), (resampled >= 0).sum()))
+        return Difference(value, low, high, min(1, 2 * (beyond_zero + 1) / (RESAMPLES + 1)))
 
 
 def tally(metrics: Mapping[str, SummedMetric], items: Sequence[Item]) -> dict[str, Tally]:

@@ -54,7 +54,10 @@ def table(cells: Sequence[Sequence[str]], style: str = "text") -> str:
     """Names to the left, figures to the right. A name stays text in any style."""
     headings, *rows = ([_as_text(cell, style) for cell in row] for row in cells)
     alignment = ["left", *["right"] * (len(headings) - 1)]
-    return tabulate(rows, headings, _STYLES[style], disable_numparse=True, colalign=alignment)
+    text = tabulate(rows, headings, _STYLES[style], disable_numparse=True, colalign=alignment)
+    if style == "latex":  # a row's opening [ or * would be read as part of the \\ before it
+        return re.sub(r"(?m)^ (?=[\[*])", " {}", text).replace("|", r"\textbar{}")
+    return text
 
 
 def remark(text: str, style: str) -> str:

@@ -43,7 +43,7 @@ class Reinforce(Callback):
 
         entropy = torch.special.entr(policy) + torch.special.entr(1 - policy)
         hits, misses = self.evaluator.hits, self.evaluator.misses
-        learner.log("train/estimated_reward" if rehearsing else "train/reward", rewards.mean())
+        learner.log_dict({"train/reward": rewards.mean(), "train/rehearsing": float(rehearsing)})
         learner.log("train/entropy", (entropy * batch.free).sum() / batch.free.sum().clamp(min=1))
         learner.log("train/cache_hit_rate", hits / max(1, hits + misses))
 

@@ -70,6 +70,10 @@ class Set2SeqModel(RoundTripModel):
         hybrid = Hybrid(translator, self.set2seq, self.decoding.weight, self.decoding.combine)
         return hybrid, (pivots, word_sets)
 
+    @property
+    def _translates(self) -> bool:
+        return self.decoding.decoder != "set2seq"
+
     def _word_set(self, text: str, generator: torch.Generator) -> list[str]:
         rng = random.Random(f"{generator.initial_seed()} {text}")  # the same in any batch
         return self.constructor.replace(self.constructor.keywords(text), rng)

@@ -47,6 +47,10 @@ class RoundTripModel(Paraphraser):
         """What to search, and its input."""
         return self.trip.back, self.trip.back.read(self.trip.pivots(texts))
 
+    @property
+    def _translates(self) -> bool:
+        return True
+
     def _rarity(self, word: str) -> float:
         return 1.0
 
@@ -79,6 +83,8 @@ class RoundTripModel(Paraphraser):
         masked = [Masked(text, self.trip.pieces) for text in texts]
         sources = [mask.text for mask in masked]
         limits = torch.tensor([len(own) + EXTRA_PIECES for own in self.trip.pieces.encode(sources)])
+        if self._translates:
+            limits = self.trip.back.limits(limits)
         settings = self.decoding.search.widened(n)
         found = search(*self._decoder(sources, generator), limits, settings, generator)
         return [self._rank(*own) for own in zip(texts, masked, found, strict=True)]

@@ -77,7 +77,7 @@ def train(settings: TranslatorSettings, bitext: Bitext, run: Path) -> str | None
 
 
 def _split(bitext: Bitext, settings: TranslatorSettings) -> tuple[Lines, Lines, Lines]:
-    """Train, valid and test. All the translations of a sentence keep to one split."""
+    """Train, valid and test. Training has no held-out sentence, on either side."""
     pairs = sorted({(settings.text.apply(a), settings.text.apply(b)) for a, b in bitext.lines})
     texts = sorted({text for text, _ in pairs})
     if len(texts) < FEWEST_LINES:
@@ -87,9 +87,9 @@ def _split(bitext: Bitext, settings: TranslatorSettings) -> tuple[Lines, Lines, 
     share = round(HELD_OUT_SHARE * len(texts))
     sizes = min(share, settings.valid_items), min(share, settings.report_items)
     held_out, translation = random.Random(0).sample(texts, sum(sizes)), dict(pairs)
-    unseen = set(held_out)
     lines = [(text, translation[text]) for text in held_out]
-    return [pair for pair in pairs if pair[0] not in unseen], lines[: sizes[0]], lines[sizes[0] :]
+    unseen = {text for line in lines for text in line}
+    return list(filter(unseen.isdisjoint, pairs)), lines[: sizes[0]], lines[sizes[0] :]
 
 
 def _encode(lines: Lines, tokenizer: Any, max_pieces: int) -> list[Example]:
