@@ -8,7 +8,6 @@ from paralab.cli import main
 from paralab.data.sample import build_sample
 
 QUIET = "--wandb.mode disabled --valid_items 40 --report_items 40"
-QUESTION = "How do I learn to play chess?"
 
 
 def train(method, out, flags):
@@ -56,19 +55,33 @@ def test_the_reloaded_model_scores_what_the_run_did(decoder, hybrid, paralab_com
     assert json.loads(result.out).items() >= metrics(hybrid)["scores_by_decoder"][decoder].items()
 
 
-def test_odd_inputs_get_an_answer_or_a_reason(hybrid):
-    texts = ["", "What is it?", "日本語 を 学ぶ", "How do I learn 日本語?", "how do I " * 167]
-    model = paralab.load(hybrid, {"selection.copies": True, "selection.min_faithfulness": 0})
-    empty, stop_words, foreign, mixed, long = model.answers(texts)
-    assert "no words" in empty.shortfall and "501 words" in long.shortfall
-    assert "language" in foreign.shortfall
-    assert "what" in stop_words.paraphrases[0].text.lower()
-    assert "日本語" in mixed.paraphrases[0].text
+def test_odd_inputs_get_a_reason(hybrid):
+    reasons = {
+        "": "no words",
+        "What is it?": "only stop words",
+        "Why not?": "only stop words",
+        "日本語 を 学ぶ": "another language",
+        "how do I " * 167: "501 words",
+    }
+    for answer in paralab.load(hybrid).answers(reasons):
+        assert not answer.paraphrases and reasons[answer.source] in answer.shortfall
+
+
+def test_the_round_trip_alone_takes_stop_words(hybrid):
+    model = paralab.load(hybrid, {"decoder": "roundtrip", "selection.min_faithfulness": 0})
+    assert model.paraphrase(["What is it?"])[0]
+
+
+def test_a_word_that_cannot_be_spelled_survives(hybrid):
+    model = paralab.load(hybrid, {"decoder": "set2seq", "selection.min_faithfulness": 0})
+    (found,) = model.paraphrase(["How do I learn 日本語?"], n=3)
+    assert found and all("日本語" in paraphrase.text for paraphrase in found)
 
 
 def test_sampling_follows_its_seed(hybrid):
     model = paralab.load(hybrid, {"search.strategy": "sample", "selection.min_faithfulness": 0})
-    first, again, other = (model.paraphrase([QUESTION], 8, seed) for seed in (1, 1, 2))
+    texts = [cluster[0] for cluster in build_sample().valid[:10]]
+    first, again, other = (model.paraphrase(texts, 8, seed) for seed in (1, 1, 2))
     assert first == again != other
 
 

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Self
 
 from paralab.data.files.textfile import read_lines
-from paralab.data.words import split_chunks, split_words, word_key
+from paralab.data.words import is_punctuation, split_chunks, split_words, word_key
 from paralab.nets.vocabulary import COMMON_WORDS
 from paralab.set2seq.settings import WordSetSettings
 from paralab.set2seq.synonyms import Synonyms, all_synonyms, common_synonyms
@@ -50,6 +50,11 @@ class Lexicon:
         rows = sorted(self.synonyms.items())
         folder.write_lines(SYNONYMS, (f"{word}\t{' '.join(names)}" for word, names in rows))
 
+    def has_content(self, text: str) -> bool:
+        """Whether any word is more than a stop word, a "why" or a "not"."""
+        keys = {word_key(word) for word in split_chunks(text) if not is_punctuation(word)}
+        return bool(keys.difference(self.stopwords, _stop_lists()[1]))
+
     def rarity(self, word: str) -> float:
         """From near 0 for stop words and the commonest words to 1."""
         return (1 if word in self.stopwords else self._ranks.get(word, COMMON_WORDS)) / COMMON_WORDS
@@ -59,6 +64,7 @@ class Lexicon:
         return dict(zip(self.counts, range(1, COMMON_WORDS), strict=False))
 
 
+@cache
 def _stop_lists() -> list[frozenset[str]]:
     lines = files("paralab.set2seq").joinpath(STOPWORDS).read_text(encoding="utf-8").splitlines()
     text = " ".join(line for line in lines if not line.startswith("#"))

@@ -60,6 +60,14 @@ class Set2SeqModel(RoundTripModel):
     def with_decoder(self, decoder: Decoder) -> Self:
         return replace(self, decoding=replace(self.decoding, decoder=decoder))
 
+    def _obstacle(self, text: str) -> str | None:
+        if reason := super()._obstacle(text):
+            return reason
+        # From such a word set, set2seq writes the likes of "What is the it?"
+        if self.decoding.decoder != "roundtrip" and not self.constructor.lexicon.has_content(text):
+            return "it has only stop words, which leave set2seq nothing to rebuild it from"
+        return None
+
     def _decoder(self, texts: Sequence[str], generator: torch.Generator) -> tuple[Stepper, Any]:
         if self.decoding.decoder == "roundtrip":
             return super()._decoder(texts, generator)
