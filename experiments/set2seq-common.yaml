@@ -3,3 +3,5 @@ network:
   max_words: 50
 stage:
   steps: 4000
+decoding:
+  weight: 0.5  # on general text, more makes set2seq repeat itself
