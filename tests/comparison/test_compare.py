@@ -61,10 +61,10 @@ def test_the_page_stands_alone_and_users_text_stays_text(saved, paralab_command)
     (run / "logs" / "stage").mkdir(parents=True)
     (run / "logs" / "stage" / "metrics.csv").write_text("step,valid/loss\n1,2.0\n2,\n3,1.0\n")
     (run / "model").mkdir()
-    (run / "model" / "rules.txt").write_text("a $1 -> the $1")
+    (run / "model" / "rules.txt").write_text("a $1 -> <u> $1")
     page = Page(paralab_command("compare", run, saved("strong"), "--format", "html").out)
-    assert page.tags.isdisjoint({"script", "i", "b"})
-    for text in ("<i>mine", "<script>alert(0)</script>", "a $1 -> the $1", "stage: valid/loss"):
+    assert page.tags.isdisjoint({"script", "i", "b", "u"})
+    for text in ("<i>mine", "<script>alert(0)</script>", "a $1 -> < u > $1", "stage: valid/loss"):
         assert text in page.text
     assert [link[:18] for link in page.links] == ["data:image/svg+xml"] * 2
 
