@@ -1,5 +1,6 @@
 # RULER with paralab's departures from the paper switched off, as far as settings go.
-# The networks and the budget are those of ruler.yaml, not the paper's. See docs/ruler.md.
+# The networks and the budget are those of ruler-scratch.yaml, not the paper's. See docs/ruler.md.
+report_preset: paper
 alpha:
   steps: 2000
 evaluator:
@@ -17,13 +18,3 @@ beta:
   hints: best
   hinted: 1.0
   warm_start: false
-decoding:
-  rules: 1
-  unaided: false
-  search:
-    width: 4
-  selection:
-    faithfulness: 0.0
-    novelty: 0.0
-    min_faithfulness: 0.0
-    copies: true

@@ -1,5 +1,7 @@
-# RULER on a real corpus: tuned on Quora, and sized for two CPU cores.
+# RULER on a real corpus: tuned on Quora, and sized for an hour on two CPU cores.
+# PG_β is a fine-tuned flan-t5-small; in ruler-scratch.yaml nothing is pretrained.
 # Settings that are left out keep their defaults.
+valid_items: 500
 alpha:
   steps: 2000
 learner:
@@ -8,7 +10,11 @@ learner:
 rulebook:
   min_support: 3
 beta:
-  steps: 2500
+  pretrained: google/flan-t5-small
+  fine_tuning_rate: 8.0e-4
+  weight_decay: 0.0
+  steps: 900
+  validations: 2
+  mark_loose: true
 decoding:
-  selection:
-    min_faithfulness: 0.65
+  loose: 24

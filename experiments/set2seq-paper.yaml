@@ -1,6 +1,7 @@
 # The set2seq paper's own settings. docs/set2seq.md has the commands that prepare its splits and
 # train its translators. The paper gives no number of steps; these are sized for a GPU.
 report_items: 20000
+report_preset: paper
 valid_items: 3000
 text:
   lowercase: true
@@ -24,13 +25,3 @@ stage:
   learning_rate: 1.0e-3
 translator:
   model: runs/translator-zh
-decoding:
-  combine: sum
-  weight: 0.5
-  search:
-    strategy: greedy
-    width: 1
-  selection:
-    closeness: 0.0
-    min_faithfulness: 0.0
-    copies: true

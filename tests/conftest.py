@@ -103,3 +103,24 @@ def marian(tmp_path_factory):
         model.save_pretrained(folder / direction)
         tokenizer.save_pretrained(str(folder / direction))
     return RoundTripSettings(str(folder / "forth"), str(folder / "back"))
+
+
+@pytest.fixture(scope="session")
+def selector(marian, tmp_path_factory):
+    """The folder of an untrained model of entailment."""
+    from transformers import AutoTokenizer, BertConfig, BertForSequenceClassification
+
+    folder, tokenizer = (
+        tmp_path_factory.mktemp("selector"),
+        AutoTokenizer.from_pretrained(marian.back),
+    )
+    sizes = {
+        "hidden_size": 8,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 1,
+        "intermediate_size": 8,
+    }
+    config = BertConfig(vocab_size=len(tokenizer), id2label={0: "other", 1: "entailment"}, **sizes)
+    BertForSequenceClassification(config).save_pretrained(folder)
+    tokenizer.save_pretrained(str(folder))
+    return folder

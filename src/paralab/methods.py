@@ -14,7 +14,7 @@ from paralab.ruler.settings import RulerSettings
 from paralab.set2seq.settings import Set2SeqSettings
 from paralab.training import seen
 from paralab.training.model_folder import ModelFolder
-from paralab.training.recipe import Request
+from paralab.training.recipe import Request, flatten
 from paralab.training.settings import RunSettings
 from paralab.translation.settings import TranslatorSettings
 
@@ -60,12 +60,15 @@ def train(name: str, request: Request) -> str | None:
 def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphraser:
     """The model in `path`: a run folder, its `model/`, or "roundtrip", which needs no training.
 
-    `decoding` overrides its settings of that name, as in {"search.width": 4}.
+    `decoding` overrides its settings of that name, as in {"search.width": 4}, in every preset.
     """
+    overrides = flatten(dict(decoding or {}))
     if str(path) == "roundtrip" and not Path(path).exists():
-        return _import("translation.model:RoundTripModel.pretrained")(dict(decoding or {}))
-    folder = replace(ModelFolder.open(path), overrides={"decoding": dict(decoding or {})})
-    return _import(get_method(folder.method).load)(folder)
+        model = _import("translation.model:RoundTripModel.pretrained")(overrides)
+    else:
+        folder = replace(ModelFolder.open(path), overrides={"decoding": overrides})
+        model = _import(get_method(folder.method).load)(folder)
+    return replace(model, overridden=frozenset(overrides))
 
 
 def _import(name: str) -> Any:

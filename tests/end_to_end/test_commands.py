@@ -1,7 +1,10 @@
 import json
+import random
+import re
 import shutil
 
 import pytest
+import torch
 
 import paralab
 
@@ -60,6 +63,67 @@ def test_an_edited_rulebook_takes_effect(run, paralab_command, tmp_path):
     (model / "rules.txt").write_text("How do I $1? -> What should I do to $1?\n")
     out = paralab_command("paraphrase", model, "-n", 3, QUESTION).out
     assert "What should I do to repair my ThinkPad?  [how do i $1 ? -> what should i do" in out
+
+
+@pytest.mark.parametrize("preset", ["paper", "fast", "best"])
+def test_a_forced_rule_is_followed_even_if_the_model_never_met_it(preset, run):
+    rule = "how do i $1 ? -> what would a wizard do to $1 ?"
+    found, unmatched = paralab.load(run).answers(
+        [QUESTION, "Why is it?"], 3, preset=preset, rules=[rule]
+    )
+    assert found.paraphrases[0].text == "What would a wizard do to repair my ThinkPad?"
+    assert {paraphrase.rule for paraphrase in found.paraphrases} == {rule}
+    assert not unmatched.paraphrases and "no rule" in unmatched.shortfall
+
+
+def test_rules_give_different_paraphrases_and_a_banned_one_gives_none(run):
+    model = paralab.load(run)
+    [found] = model.paraphrase([QUESTION], n=10)
+    labelled = [p for p in found if p.rule]
+    assert len({p.rule for p in labelled}) > 1
+    [others] = model.paraphrase([QUESTION], n=10, ban_rules=[labelled[0].rule])
+    assert others and labelled[0].text not in {p.text for p in others}
+
+
+def test_global_random_numbers_are_left_alone(run):
+    before = torch.get_rng_state(), random.getstate()
+    model = paralab.load(run, {"search.temperature": 1.5})
+    first, again, other = (model.paraphrase(["How do I fix my bike?"], 10, s) for s in (1, 1, 2))
+    assert first == again != other
+    assert torch.equal(before[0], torch.get_rng_state()) and before[1] == random.getstate()
+
+
+def test_a_bad_line_of_the_rulebook_is_reported_by_number(run, paralab_command, tmp_path):
+    model = shutil.copytree(run / "model", tmp_path / "model")
+    (model / "rules.txt").write_text("# mine\nhow do i $1 -> how to $1\nwhy $1 -> how come $2\n")
+    assert "line 3: $2 stands on the right" in paralab_command("paraphrase", model, QUESTION).err
+
+
+def test_scores_say_which_preset_made_them(run, paralab_command, tmp_path):
+    paralab_command("prepare", "sample", "--out", tmp_path / "data")
+    for preset in ("paper", "fast"):
+        flags = ["--limit", 8, "--preset", preset, "--out", tmp_path / f"run{preset[0]}"]
+        assert preset in paralab_command("evaluate", run, "--data", tmp_path / "data", *flags).out
+    rows = paralab_command("compare", tmp_path / "runp", tmp_path / "runf").out.splitlines()
+    assert {("runp", "paper"), ("runf", "fast")} <= {tuple(row.split()[:2]) for row in rows}
+
+
+def test_the_judge_cannot_be_the_selector(run, paralab_command, tmp_path):
+    paralab_command("prepare", "sample", "--out", tmp_path)
+    flags = ["--judge", "--decoding.selection.selector", "facebook/bart-large-mnli"]
+    status, out, err = paralab_command("evaluate", run, "--data", tmp_path, *flags)
+    assert (status, out) == (1, "") and "cannot judge" in err
+
+
+def test_the_round_trip_needs_no_training_and_keeps_what_matters():
+    needs = {
+        "Is C++ worth $3.50 at the café?": r"C\+\+.*\$3\.50.*café|café.*C\+\+.*\$3\.50",
+        "Why isn't my card working in São Paulo?": r"(n't|not) .*São Paulo",
+        "How do I fly from Paris to Rome?": r"from Paris.* to Rome|to Rome.* from Paris",
+    }
+    for answer in paralab.load("roundtrip").answers(needs, n=3):
+        assert answer.paraphrases
+        assert all(re.search(needs[answer.source], p.text) for p in answer.paraphrases)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from paralab.ruler.hints import rule_drafts
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import BetaSettings, EvaluatorSettings
+from paralab.ruler.writers import WordWriter
 from paralab.training.settings import StageSettings
 
 CAN, SHOULD = (Rule.parse(f"how do $1 -> how {verb} $1") for verb in ("can", "should"))
@@ -64,7 +65,7 @@ def queries(pairs):
 @pytest.fixture
 def build(network, vocabulary, pairs):
     def build(pairs=pairs, **settings):
-        generator = Generator(vocabulary, network, StageSettings())
+        generator = Generator(WordWriter(network, vocabulary), {}, StageSettings())
         options = EvaluatorSettings(tau=0.01, catch_alls=True, **settings)
         return RuleEvaluator(generator, Coverage(pairs), options)
 

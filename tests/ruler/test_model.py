@@ -6,17 +6,20 @@ import torch
 
 import paralab
 from paralab.data.words import split_words
-from paralab.ruler.model import Prompt, RulerModel
+from paralab.decoding.meaning import load_selector
+from paralab.ruler.model import RulerModel
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry, Rulebook
-from paralab.ruler.settings import DecodingSettings
+from paralab.ruler.settings import RuleDecodingSettings
+from paralab.ruler.writers import WordWriter
 
 RULE = Rule.parse("how do i $1 -> how can i $1")
 
 
 @pytest.fixture
 def model(network, vocabulary, size):
-    return RulerModel(network, vocabulary, Rulebook([Entry(RULE)]), size, DecodingSettings(rules=2))
+    writer, decoding = WordWriter(network, vocabulary), RuleDecodingSettings(rules=2)
+    return RulerModel(writer, Rulebook([Entry(RULE)]), size, decoding=decoding)
 
 
 @pytest.fixture
@@ -31,8 +34,10 @@ def test_a_model_folder_stands_alone_and_reloads_whole(model, folder, tmp_path):
     loaded = paralab.load(shutil.move(folder, tmp_path / "elsewhere"))
     assert (loaded.size, loaded.decoding) == (model.size, model.decoding)
     assert loaded.rules.entries == model.rules.entries
-    assert loaded.vocabulary.spelling == model.vocabulary.spelling
-    torch.testing.assert_close(loaded.network.state_dict(), model.network.state_dict())
+    assert loaded.writer.vocabulary.spelling == model.writer.vocabulary.spelling
+    torch.testing.assert_close(
+        loaded.writer.network.state_dict(), model.writer.network.state_dict()
+    )
 
 
 @pytest.mark.parametrize("name", ["model.json", "vocabulary.json", "weights.safetensors"])
@@ -69,7 +74,36 @@ def test_a_wrong_call_is_explained(model, texts, n, cause):
         model.paraphrase(texts, n)
 
 
-def test_a_rule_is_credited_only_with_outputs_that_follow_it():
-    prompt = Prompt(split_words("how do i go"), split_words("how can i go"), RULE)
-    assert prompt.rule_behind(split_words("how can i leave")) == str(RULE)
-    assert prompt.rule_behind(split_words("how should i go")) is None
+@pytest.mark.parametrize(
+    ("output", "follows"),
+    [
+        ("how can i go to oslo", True),
+        ("how can i get to oslo", True),
+        ("how should i go to oslo", False),
+        ("how can i leave", False),
+        ("how can i go to oslo without ever paying", False),
+    ],
+)
+def test_a_rule_is_credited_only_with_outputs_that_follow_it(output, follows):
+    assert RULE.explains(split_words("how do i go to oslo"), split_words(output)) is follows
+
+
+def test_a_rule_has_no_credit_for_a_form_that_the_source_had():
+    rule, source = Rule.parse("what is the $1 -> what is $1"), split_words("what is the big idea")
+    assert rule.explains(source, split_words("what is big idea"))
+    assert not rule.explains(source, split_words("what is a big idea"))
+
+
+def test_a_local_selector_is_copied_and_a_public_one_is_named(model, folder, selector, tmp_path):
+    assert (
+        "@"
+        in json.loads((folder / "model.json").read_text())["settings"]["decoding"]["selection"][
+            "selector"
+        ]
+    )
+    model.decoding.selection.selector = str(shutil.copytree(selector, tmp_path / "mine"))
+    model.save(tmp_path / "other", "sample")
+    shutil.rmtree(tmp_path / "mine")
+    moved = shutil.move(tmp_path / "other", tmp_path / "moved")
+    assert str(tmp_path) not in (moved / "model.json").read_text()
+    assert load_selector(paralab.load(moved).decoding.selection.selector)([("a", "b")])

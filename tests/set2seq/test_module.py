@@ -1,5 +1,6 @@
 import random
 
+from paralab.nets.pieces import Pieces
 from paralab.nets.pretrained import Pretrained
 from paralab.nets.vocabulary import Vocabulary
 from paralab.set2seq.lexicon import Lexicon
@@ -7,7 +8,6 @@ from paralab.set2seq.module import Reconstructions
 from paralab.set2seq.network import Set2Seq
 from paralab.set2seq.settings import WordSetSettings
 from paralab.set2seq.wordset import WordSetConstructor
-from paralab.translation.pieces import Pieces
 
 
 def test_each_pass_draws_fresh_synonyms_for_the_same_target(marian, size):

@@ -36,7 +36,7 @@ def test_only_a_real_override_changes_the_run_folder(recipe):
     assert folder("--seed", 1) == Path("runs/ruler-quora-seed1")
     assert folder("--out", "mine", "--seed", 1) == Path("mine")
     many = ["--decoding.search.width", 2, "--decoding.selection.novelty"]
-    assert folder(*many, 1) != folder(*many, 2)
+    assert folder(*many, 0.1) != folder(*many, 0.2)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from typing import Any
 
 from paralab.atomic import write_text
 from paralab.cli.scoring import JUDGE_HELP, PROTOCOL_HELP
+from paralab.decoding.settings import PRESETS
 from paralab.errors import ParalabError
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ def add_verbs(verbs: Any) -> None:
     flag = verb.add_argument
     flag("runs", type=Path, metavar="RUN", nargs="+", help=f"{RUN_HELP}; the first is the baseline")
     flag("--data", metavar="DIR", nargs="+", help="run each model on each dataset's test split")
+    flag("--preset", choices=PRESETS, help="with --data, the preset of every model; else best")
     flag("--protocol", metavar="NAME", help=f"score all under {PROTOCOL_HELP}")
     flag("--limit", metavar="N", type=int, help="score only the first N items")
     flag("--separately", action="store_true", help="allow several signatures, a table for each")
@@ -52,9 +54,11 @@ def _compare(options: Namespace) -> None:
 
     if options.out and options.out.exists():
         raise ParalabError(f"{options.out} exists. Remove it, or name another file with --out.")
+    if options.preset and not options.data:
+        raise ParalabError("Saved outputs keep their preset. To write new ones, add --data.")
     if options.data:
         groups = compare.across_datasets(
-            options.runs, options.data, options.protocol, options.limit
+            options.runs, options.data, options.protocol, options.limit, options.preset or "best"
         )
     else:
         groups = compare.saved(options.runs, options.protocol, options.limit, options.separately)

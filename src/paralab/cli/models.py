@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from argparse import REMAINDER, Namespace
+from argparse import REMAINDER, ArgumentParser, Namespace
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from paralab import methods
 from paralab.data.files.texts import Column
 from paralab.data.words import split_words
+from paralab.decoding.settings import PRESETS
 from paralab.errors import ParalabError
 from paralab.ruler import listing
 from paralab.ruler.rulebook import FILE_NAME, Rulebook
@@ -19,6 +20,7 @@ from paralab.training.recipe import parse_request
 log = logging.getLogger(__name__)
 
 MODEL_HELP = "a run folder, its model/, or the word roundtrip"
+PRESET_HELP = "paper selects nothing; fast needs no second model; best, the default, checks meaning"
 DECODING_HELP = "--decoding.NAME VALUE overrides a setting; `paralab train METHOD --help` has them."
 
 
@@ -31,12 +33,23 @@ def add_verbs(verbs: Any) -> None:
     verb = verbs.add_parser("paraphrase", help="reword texts", epilog=DECODING_HELP)
     verb.set_defaults(verb=_paraphrase)
     verb.add_argument("model", metavar="MODEL", help=MODEL_HELP)
-    verb.add_argument("texts", metavar="TEXT", nargs="*", default=[], help="a sentence")
+    verb.add_argument(
+        "texts", metavar="TEXT", nargs="*", default=[], help="a sentence or a paragraph"
+    )
     verb.add_argument("--input", metavar="FILE", help="lines or a table; else standard input")
     verb.add_argument("--column", metavar="NAME", help="of a table, by name or number")
     verb.add_argument("--sheet", metavar="NAME", help="of a workbook")
     verb.add_argument("-n", type=int, default=1, help="paraphrases of each text")
     verb.add_argument("--seed", type=int, default=0, help="repeats any sampling")
+    add_preset_flags(verb)
+    for flag, metavar, purpose in [
+        ("--keep", "PHRASE", "leave it as it is"),
+        ("--rule", "RULE", "give only paraphrases that follow it"),
+        ("--ban-rule", "RULE", "give none that follows it"),
+    ]:
+        verb.add_argument(
+            flag, metavar=metavar, action="append", default=[], help=f"{purpose}; repeatable"
+        )
     verb.add_argument("--format", choices=["text", "jsonl"], default="text")
 
     verb = verbs.add_parser("rules", help="list a model's rules, best first")
@@ -44,6 +57,11 @@ def add_verbs(verbs: Any) -> None:
     verb.add_argument("model", metavar="MODEL", help="a run folder, or its model/")
     verb.add_argument("--match", metavar="TEXT", help="only the rules that rewrite this text")
     verb.add_argument("--format", choices=["text", "jsonl"], default="text")
+
+
+def add_preset_flags(verb: ArgumentParser) -> None:
+    verb.add_argument("--preset", choices=PRESETS, default="best", help=PRESET_HELP)
+    verb.add_argument("--novelty", metavar="0..1", type=float, help="0 stays close; 1 changes most")
 
 
 def _train(options: Namespace) -> None:
@@ -55,7 +73,16 @@ def _train(options: Namespace) -> None:
 
 def _paraphrase(options: Namespace) -> None:
     texts = _texts(options)
-    answers = methods.load(options.model, options.decoding).answers(texts, options.n, options.seed)
+    answers = methods.load(options.model, options.decoding).answers(
+        texts,
+        options.n,
+        options.seed,
+        preset=options.preset,
+        novelty=options.novelty,
+        keep=options.keep,
+        rules=options.rule,
+        ban_rules=options.ban_rule,
+    )
     for number, answer in enumerate(answers, start=1):
         if answer.shortfall:
             log.warning("Input %d: %s.", number, answer.shortfall)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from paralab import methods
-from paralab.cli.models import DECODING_HELP, MODEL_HELP
+from paralab.cli.models import DECODING_HELP, MODEL_HELP, add_preset_flags
 from paralab.data.dataset import SPLITS, Dataset
 from paralab.data.files import columns
 from paralab.data.files.texts import Column, read_aligned
@@ -29,10 +29,11 @@ def add_verbs(verbs: Any) -> None:
     verb.add_argument("--data", metavar="DIR", required=True, help="a prepared dataset")
     verb.add_argument("--split", choices=SPLITS, default="test")
     verb.add_argument("--limit", metavar="N", type=int, help="score only the first N items")
+    add_preset_flags(verb)
     _add_shared_flags(verb)
 
     verb = verbs.add_parser("score", help="score any system's outputs, from aligned files")
-    verb.set_defaults(verb=_score)
+    verb.set_defaults(verb=_score, provenance={})
     verb.add_argument("--outputs", type=Path, metavar="FILE", required=True)
     verb.add_argument("--sources", type=Path, metavar="FILE", required=True)
     verb.add_argument("--references", type=Path, metavar="FILE", required=True, nargs="+")
@@ -50,13 +51,18 @@ def _add_shared_flags(verb: ArgumentParser) -> None:
 
 
 def _evaluate(options: Namespace) -> None:
-    from paralab.evaluation.evaluate import items, run_model
+    from paralab.evaluation.evaluate import items, provenance, run_model
+    from paralab.evaluation.judges import refuse_as_selector
 
     _check(options)
     dataset = Dataset.load(options.data)
     clusters = items(dataset, options.split, options.limit)
     seen.warn_of_leaks(options.model, clusters)
-    _, records = run_model(methods.load(options.model, options.decoding), clusters)
+    model = methods.load(options.model, options.decoding)
+    options.provenance = provenance(model, options.preset, options.novelty)
+    if options.judge:
+        refuse_as_selector(options.provenance.get("selector"))
+    _, records = run_model(model, clusters, preset=options.preset, novelty=options.novelty)
     _report(records, options.model, dataset.label, options.split, options)
 
 
@@ -100,7 +106,7 @@ def _show(records: list["Record"], name: str, data: str, split: str, options: Na
     from paralab.evaluation.evaluate import score_records
     from paralab.evaluation.report import score_table
 
-    scores = score_records(records, options.protocol)
+    scores = score_records(records, options.protocol) | options.provenance
     if options.format == "json":
         print(json.dumps(scores | {"dataset": data, "split": split}))
     else:

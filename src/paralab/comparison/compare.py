@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from paralab import methods
 from paralab.comparison.runs import Run, names, open_runs
 from paralab.data.dataset import Dataset
+from paralab.decoding.settings import Preset
 from paralab.errors import ParalabError
 from paralab.evaluation.bootstrap import Difference
-from paralab.evaluation.evaluate import as_items, first, items, run_model, shares
+from paralab.evaluation.evaluate import as_items, first, items, provenance, run_model, shares
 from paralab.evaluation.protocols import figures, get_protocol
 from paralab.training import seen
 
@@ -51,6 +52,7 @@ def across_datasets(
     folders: Sequence[Path | str],
     protocol: str | None = None,
     limit: int | None = None,
+    preset: Preset = "best",
 ) -> list[list[Run]]:
     """Each model's outputs on each dataset's test split: the cross-domain table."""
     get_protocol(protocol := protocol or "ruler").prepare()
@@ -62,16 +64,19 @@ def across_datasets(
         for name, path, model in zip(names(paths), paths, models, strict=True):
             log.info("Running %s on %s", name, label)
             seen.warn_of_leaks(path, clusters)
-            _, records = run_model(model, clusters)
-            groups[-1].append(Run(name, path, f"test items of {label}", protocol, records))
+            _, records = run_model(model, clusters, preset=preset)
+            data, chosen = f"test items of {label}", provenance(model, preset)
+            groups[-1].append(Run(name, path, data, protocol, records, chosen))
     return groups
 
 
 def compare(runs: list[Run], judge: bool = False) -> Comparison:
     """`runs` share a signature. With `judge`, those that lack the judges' verdicts get them."""
     if judge:
-        from paralab.evaluation.judges import judged
+        from paralab.evaluation.judges import judged, refuse_as_selector
 
+        for run in runs:
+            refuse_as_selector(run.provenance.get("selector"))
         runs = [r if shares(r.records) else r._replace(records=judged(r.records)) for r in runs]
     baseline, protocol = runs[0], get_protocol(runs[0].protocol)
     copies = [item._replace(output=item.source) for item in as_items(baseline.records)]
@@ -82,7 +87,7 @@ def compare(runs: list[Run], judge: bool = False) -> Comparison:
         title=f"{len(copies):,} {baseline.data}",
         signature=_signature(baseline),
         runs=runs,
-        scores={name: figures(own) | common for name, own in tallies.items()},
+        scores={r.name: figures(tallies[r.name]) | common | r.provenance for r in runs},
         differences={
             name: {figure: own[figure].minus(base[figure]) for figure in own if figure in base}
             for name, own in [*tallies.items(), ("Copy", copy)][1:]

@@ -4,7 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from paralab.data.files.archive import File
 from paralab.data.files.records import json_document
@@ -22,6 +22,7 @@ class Run(NamedTuple):
     data: str  # the split and its dataset, for people
     protocol: str
     records: list[Record]
+    provenance: dict[str, Any]  # how its outputs were chosen, if by a model of ours
 
     def curves(self) -> dict[str, Curve]:
         """By "stage: metric"."""
@@ -74,4 +75,5 @@ def _open(path: Path, name: str) -> Run:
     records = read_records(file := outputs_file(path, split))
     if len(records) != count:
         raise ParalabError(f"{file} was cut or edited: it has {len(records)} of {count} items.")
-    return Run(name, path, f"{split} items of {dataset}", protocol, records)
+    chosen = {k: v for k, v in metrics["scores"].items() if k in ("preset", "novelty", "selector")}
+    return Run(name, path, f"{split} items of {dataset}", protocol, records, chosen)

@@ -46,11 +46,15 @@ class PairDataModule(LightningDataModule):
         batch_size: int,
         seed: int | str,
         prefer: Callable[[Any], bool] = lambda pair: True,
+        encode: Callable[[Any, random.Random], Any] = lambda pair, rng: pair,
     ) -> None:
-        """Training keeps to the pairs that it is told to `prefer`, if there are any."""
+        """Training keeps to the pairs that it is told to `prefer`, if there are any.
+
+        `encode` comes before the sorting into batches, for pairs whose length it changes.
+        """
         super().__init__()
         self.train, self.valid, self.collate = train, valid, collate
-        self.batch_size, self.seed, self.prefer = batch_size, seed, prefer
+        self.batch_size, self.seed, self.prefer, self.encode = batch_size, seed, prefer, encode
 
     def train_dataloader(self) -> Iterator[Any]:
         rank = self.trainer.global_rank if self.trainer else 0
@@ -60,13 +64,16 @@ class PairDataModule(LightningDataModule):
             pairs = self.train.draw(rng)
             pairs = list(filter(self.prefer, pairs)) or pairs
             for start in range(0, len(pairs), pool):
-                batches = length_sorted(pairs[start : start + pool], self.batch_size)
+                batches = self._batches(pairs[start : start + pool], rng)
                 rng.shuffle(batches)
                 yield from (self.collate(batch, rng) for batch in batches)
 
     def val_dataloader(self) -> Any:
         rng = random.Random(self.seed)
-        return Batches([self.collate(b, rng) for b in length_sorted(self.valid, self.batch_size)])
+        return Batches([self.collate(b, rng) for b in self._batches(self.valid, rng)])
+
+    def _batches(self, pairs: Sequence[Any], rng: random.Random) -> list[list[Any]]:
+        return length_sorted([self.encode(pair, rng) for pair in pairs], self.batch_size)
 
 
 class Batches:

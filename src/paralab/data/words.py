@@ -53,6 +53,17 @@ def is_punctuation(word: str) -> bool:
     return not any(map(str.isalnum, word))
 
 
+def bare(words: Words) -> Words:
+    return tuple(word for word in words if not is_punctuation(word))
+
+
+def changed_share(before: Words, after: Words) -> float:
+    """The edit distance in words, over the longer side's length."""
+    from nltk import edit_distance  # a second's import, which most commands are spared
+
+    return edit_distance(before, after) / max(len(before), len(after), 1)
+
+
 def word_pairs(words: Words) -> set[tuple[str, str]]:
     """Neighbouring words. The sentence's ends count as empty words."""
     return set(pairwise(("", *words, "")))
@@ -120,11 +131,31 @@ class Sentence:
                 pieces[j] = words[j]
         return self.render(pieces, {w: own.get(w, spelling.get(w, w)) for w in words})
 
+    def recase(self, other: "Sentence") -> str:
+        """The text of `other`, a rewording, with this sentence's spelling of the words they share.
+
+        A capital that only opens a sentence says nothing about a word's spelling.
+        """
+        forms: dict[str, list[str]] = {}
+        for i, (word, written) in enumerate(zip(self.words, self.written, strict=True)):
+            if not self.starts_sentence(i) or written[1:] != written[1:].lower():
+                forms.setdefault(word, []).append(written)
+        text = ""
+        for j, (word, written) in enumerate(zip(other.words, other.written, strict=True)):
+            spelled = written if written in forms.get(word, [written]) else forms[word][0]
+            if other.starts_sentence(j) and spelled.islower() and self._opens_with_capital:
+                spelled = spelled[0].upper() + spelled[1:] if spelled.isalpha() else written
+            text += other._gaps[j] + spelled
+        return text
+
+    @property
+    def _opens_with_capital(self) -> bool:
+        return not next((w for w in self.written if w[0].isalpha()), "a").islower()
+
     def render(self, pieces: Sequence[Piece], spelling: Mapping[str, str] | None = None) -> str:
         """Join pieces into text. Neighbours in the source keep the spacing that they had."""
         spelling = _ENGLISH_SPELLING if spelling is None else spelling
         capitals = self.text != self.text.lower()
-        opens_with_capital = not next((w for w in self.written if w[0].isalpha()), "a").islower()
         text = ""
         for j, piece in enumerate(pieces):
             if isinstance(piece, int):
@@ -132,7 +163,7 @@ class Sentence:
             else:
                 word, moved = spelling.get(piece, piece) if capitals else piece, True
             opens = j == 0 or self._word(pieces[j - 1]) in SENTENCE_ENDS
-            if opens and moved and opens_with_capital and word.islower():
+            if opens and moved and self._opens_with_capital and word.islower():
                 word = word[0].upper() + word[1:]
             text += (self._gap(pieces[j - 1], piece) if j else "") + word
         return text

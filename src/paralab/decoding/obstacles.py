@@ -11,10 +11,7 @@ def size(words: Words, max_words: int) -> str | None:
     if all(map(is_punctuation, words)):
         return "it has no words"
     if len(words) > max_words:
-        return (
-            f"it has {len(words)} words and marks, and this model takes at most {max_words}; "
-            "give it a sentence at a time"
-        )
+        return f"it has {len(words)} words and marks, and a sentence may have {max_words}"
     return None
 
 

@@ -1,91 +1,169 @@
-"""What a trained model is to its users, whatever the method."""
+"""What a trained model is to its users. A method draws candidates; all else is shared."""
 
-import json
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple, Self, TypedDict, Unpack
 
+from paralab.data.stopwords import STOPWORDS
+from paralab.decoding.answer import NOTHING_FOUND, Answer, Paraphrase
+from paralab.decoding.candidates import Candidate, Draw
+from paralab.decoding.masking import Masked
+from paralab.decoding.paragraph import Paragraph
+from paralab.decoding.selection import rank, unranked
+from paralab.decoding.settings import PRESETS, DecodingSettings, Preset
+from paralab.decoding.terms import find_terms
 from paralab.errors import ParalabError
-
-if TYPE_CHECKING:
-    import torch
+from paralab.settings import changed
 
 log = logging.getLogger(__name__)
 
-TEXTS_IN_A_BATCH = 32
+TEXTS_IN_A_BATCH = 64
+HYPOTHESES_IN_A_SEARCH = 512
 MAX_PARAPHRASES = 50
+MAX_CHARACTERS = 20_000
 
 
-@dataclass(frozen=True)
-class Paraphrase:
-    text: str
-    score: float  # the ranking value, from 0 to 1
-    rule: str | None = None
+class Options(TypedDict, total=False):
+    preset: Preset  # "best" unless it is given
+    novelty: float | None  # from 0 to 1; None leaves the model's own
+    keep: Sequence[str]  # phrases that must stay as they are, where a text has them
+    rules: Sequence[str]  # give only paraphrases that follow one of these
+    ban_rules: Sequence[str]  # give none that follows one of these
 
 
-class Answer(NamedTuple):
-    source: str
-    paraphrases: list[Paraphrase]
-    shortfall: str | None  # why there are fewer paraphrases than were asked for
-
-    def to_json(self) -> str:
-        paraphrases = [asdict(paraphrase) for paraphrase in self.paraphrases]
-        return json.dumps({"source": self.source, "paraphrases": paraphrases})
-
-    def to_text(self) -> str:
-        """The source, and beneath it each paraphrase with its rule."""
-        lines = [f"  {p.text}" + (f"  [{p.rule}]" if p.rule else "") for p in self.paraphrases]
-        return "\n".join([self.source, *lines])
+class Request(NamedTuple):
+    n: int
+    seed: int
+    keep: Sequence[str]
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class Paraphraser(ABC):
-    def paraphrase(self, texts: Iterable[str], n: int = 1, seed: int = 0) -> list[list[Paraphrase]]:
-        """Up to `n` paraphrases of each text, best first. `seed` repeats any sampling.
+    decoding: DecodingSettings
+    overridden: frozenset[str] = frozenset()  # the user's own settings, which no preset changes
+
+    def paraphrase(
+        self, texts: Iterable[str], n: int = 1, seed: int = 0, **options: Unpack[Options]
+    ) -> list[list[Paraphrase]]:
+        """Up to `n` distinct paraphrases of each text, best first. `seed` repeats any sampling.
 
         Where there are fewer, a warning on the `paralab` logger says why.
         """
         results = []
-        for number, answer in enumerate(self.answers(texts, n, seed), start=1):
+        for number, answer in enumerate(self.answers(texts, n, seed, **options), start=1):
             if answer.shortfall:
                 log.warning("Input %d: %s.", number, answer.shortfall)
             results.append(answer.paraphrases)
         return results
 
-    def answers(self, texts: Iterable[str], n: int = 1, seed: int = 0) -> Iterator[Answer]:
+    def answers(
+        self, texts: Iterable[str], n: int = 1, seed: int = 0, **options: Unpack[Options]
+    ) -> Iterator[Answer]:
         """An answer for each text, in order, reading only a batch ahead."""
-        import torch
+        _check(texts, n, options)
+        model = self.under(options.get("preset", "best"), options.get("novelty"))
+        model = model._steered(options.get("rules", ()), options.get("ban_rules", ()))
+        return model._stream(iter(texts), Request(n, seed % 2**64, options.get("keep", ())))
 
-        if isinstance(texts, str):
-            raise ParalabError("Pass a list of texts, not one string: paraphrase([text]).")
-        if not 1 <= n <= MAX_PARAPHRASES:
-            raise ParalabError(f"Ask for 1 to {MAX_PARAPHRASES} paraphrases, not {n}.")
-        generator = torch.Generator().manual_seed(seed % 2**64)
-        remaining = iter(texts)
-        while batch := list(islice(remaining, TEXTS_IN_A_BATCH)):
-            if odd := [text for text in batch if not isinstance(text, str)]:
-                raise ParalabError(f"Each text must be a string, but one is {odd[0]!r}.")
-            obstacles = [self._obstacle(text) for text in batch]
-            clear = [text for text, obstacle in zip(batch, obstacles, strict=True) if not obstacle]
-            ranked = iter(self._reword(clear, n, generator) if clear else ())
-            for text, obstacle in zip(batch, obstacles, strict=True):
-                found = [] if obstacle else next(ranked)[:n]
-                yield Answer(text, found, obstacle or _shortfall(len(found), n))
+    def under(self, preset: Preset, novelty: float | None = None) -> Self:
+        """This model with a preset's settings."""
+        if preset not in PRESETS:
+            raise ParalabError(f"There is no preset {preset!r}. There are: {', '.join(PRESETS)}.")
+        changes = self.decoding.departures(preset)
+        decoding = changed(self.decoding, {k: changes[k] for k in changes.keys() - self.overridden})
+        if novelty is not None:
+            if not decoding.selection.enabled:
+                raise ParalabError("Novelty steers the selection, which is off. Use fast or best.")
+            decoding = changed(decoding, {"selection.novelty": novelty})
+        return replace(self, decoding=decoding)
 
     @abstractmethod
     def _obstacle(self, text: str) -> str | None:
-        """Why this model cannot reword `text`, if it cannot."""
+        """Why this model cannot reword a sentence, if it cannot."""
 
     @abstractmethod
-    def _reword(
-        self, texts: Sequence[str], n: int, generator: "torch.Generator"
-    ) -> list[list[Paraphrase]]:
-        """Distinct paraphrases of each text, best first; `n` of them are wanted."""
+    def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
+        """Candidates for each sentence; `n` paraphrases of it are wanted."""
+
+    def _can_write(self, word: str) -> bool:
+        return True
+
+    def _rarity(self, word: str) -> float:
+        return 0.1 if word in STOPWORDS else 1.0
+
+    def _steered(self, rules: Sequence[str], banned: Sequence[str]) -> Self:
+        if rules or banned:
+            raise ParalabError("Only a RULER model has rules to force or ban.")
+        return self
+
+    def _stream(self, texts: Iterator[str], request: Request) -> Iterator[Answer]:
+        while batch := list(islice(texts, TEXTS_IN_A_BATCH)):
+            paragraphs = [self._paragraph(text, request) for text in batch]
+            sentences = {sentence for paragraph in paragraphs for sentence in paragraph.sentences}
+            outcomes: dict[str, Any] = {sentence: self._refusal(sentence) for sentence in sentences}
+            clear = sorted((s for s in sentences if not outcomes[s]), key=lambda s: (len(s), s))
+            size = max(1, HYPOTHESES_IN_A_SEARCH // self.decoding.search.widened(request.n).width)
+            for start in range(0, len(clear), size):
+                outcomes |= self._reword(clear[start : start + size], request)
+            for paragraph in paragraphs:
+                own = [outcomes[sentence] or NOTHING_FOUND for sentence in paragraph.sentences]
+                yield Answer.of(paragraph, own, request.n)
+
+    def _paragraph(self, text: str, request: Request) -> Paragraph:
+        if not isinstance(text, str):
+            raise ParalabError(f"Each text must be a string, but one is {text!r}.")
+        if len(text) > MAX_CHARACTERS:
+            return Paragraph(text, whole=True)
+        # The papers reword an input in one piece.
+        whole = not self.decoding.selection.enabled and not self._obstacle(text)
+        return Paragraph(text, request.keep, whole)
+
+    def _refusal(self, text: str) -> str | None:
+        if len(text) > MAX_CHARACTERS:
+            return f"it has {len(text):,} characters, and a text may have {MAX_CHARACTERS:,}"
+        return self._obstacle(text)
+
+    def _reword(self, texts: Sequence[str], request: Request) -> dict[str, list[Candidate]]:
+        """Where nothing is found, there is a second try, with stand-ins for the text's terms."""
+        found = self._attempt({text: [] for text in texts}, request)
+        terms = {text: find_terms(text, request.keep) for text in texts if not found[text]}
+        again = {text: own for text, own in terms.items() if own}
+        if again and (self.decoding.selection.enabled or request.keep):
+            found |= self._attempt(again, request)
+        return found
+
+    def _attempt(
+        self, hidden: dict[str, list[str]], request: Request
+    ) -> dict[str, list[Candidate]]:
+        from paralab.decoding.meaning import first_kept, load_selector
+
+        (n, seed, keep), settings = request, self.decoding.selection
+        masks = {text: Masked(text, self._can_write, own) for text, own in hidden.items()}
+        draws = self._draw([mask.text for mask in masks.values()], n, seed)
+        ranked = []
+        for (text, mask), draw in zip(masks.items(), draws, strict=True):
+            if settings.enabled:
+                ranked.append(rank(text, mask.reveal(draw), self._rarity, keep, settings))
+            else:
+                ranked.append(unranked(text, mask.reveal(draw), n, keep))
+        if settings.enabled and settings.selector:
+            ranked = first_kept(list(masks), ranked, n, load_selector(settings.selector), settings)
+        return {text: own[:n] for text, own in zip(masks, ranked, strict=True)}
 
 
-def _shortfall(found: int, wanted: int) -> str | None:
-    if found == 0:
-        return "the model found no acceptable paraphrase"
-    return f"the model found only {found} of {wanted} paraphrases" if found < wanted else None
+def _check(texts: Iterable[str], n: int, options: Options) -> None:
+    if isinstance(texts, str):
+        raise ParalabError("Pass a list of texts, not one string: paraphrase([text]).")
+    if not 1 <= n <= MAX_PARAPHRASES:
+        raise ParalabError(f"Ask for 1 to {MAX_PARAPHRASES} paraphrases, not {n}.")
+    known = Options.__annotations__
+    for name, value in options.items():
+        if name not in known:
+            raise ParalabError(f"There is no option {name!r}. There are: {', '.join(known)}.")
+        if known[name] == Sequence[str] and not (
+            isinstance(value, list | tuple) and all(isinstance(x, str) and x.strip() for x in value)
+        ):
+            raise ParalabError(f"{name} must be a list of texts that are not blank, not {value!r}.")

@@ -35,7 +35,8 @@ def search(
     """
     inputs, device = len(limits), limits.device
     width = 1 if settings.strategy == "greedy" else settings.width
-    # Input i owns places i * width onwards. Only unfinished places have a row in the state.
+    # Input i owns places i * width onwards. Only unfinished places have a row in the state,
+    # and samples that agree so far have the same one.
     first_place = torch.arange(inputs, device=device) * width
     limits = limits.repeat_interleave(width)
     tokens = torch.full((inputs * width, 1), model.start_token, device=device)
@@ -43,26 +44,26 @@ def search(
     scores[first_place] = 0
     lengths = torch.zeros_like(scores)
     live = scores == 0
-    state = model.encode(source)
+    places = torch.arange(len(tokens), device=device)
+    rows, latest, state = places // width, tokens[first_place, 0], model.encode(source)
 
     while True:
-        log_probabilities, state = model.step(tokens[live, -1], state)
+        log_probabilities, state = model.step(latest, state)
         proposed, costs = _propose(log_probabilities, width, settings, generator)
         # A finished hypothesis has one continuation: itself, at no cost.
         following = tokens.new_full((len(tokens), width), model.end_token)
         totals = scores.new_full((len(tokens), width), -torch.inf)
         totals[:, 0] = scores
-        following[live], totals[live] = proposed, scores[live, None] + costs
+        following[live], totals[live] = proposed[rows[live]], scores[live, None] + costs[rows[live]]
         lengths = lengths + live
 
         if settings.strategy == "sample" and tokens.shape[1] > 1:
-            chosen = torch.arange(len(tokens), device=device) * width  # each goes its own way
+            chosen = places * width + places % width * live  # each goes its own way
         else:
             ranks = totals / lengths.clamp(min=1)[:, None] ** settings.length_penalty
             best = ranks.view(inputs, -1).topk(width).indices
             chosen = (best + first_place[:, None] * width).flatten()
         parents = chosen // width
-        rows = (live.cumsum(0) - 1)[parents]
         tokens = torch.cat([tokens[parents], following.flatten()[chosen, None]], dim=1)
         scores, lengths = totals.flatten()[chosen], lengths[parents]
 
@@ -71,14 +72,16 @@ def search(
         live = unfinished & scores.isfinite()
         if not live.any():
             break
-        state = state.select(rows[live])
+        rows, size = rows[parents], log_probabilities.shape[1]
+        branches, rows[live] = (rows * size + tokens[:, -1])[live].unique(return_inverse=True)
+        latest, state = branches % size, state.select(branches // size)
 
     order = (scores / lengths.clamp(min=1) ** settings.length_penalty).view(inputs, -1)
-    places = order.argsort(descending=True, stable=True) + first_place[:, None]
+    ranked = order.argsort(descending=True, stable=True) + first_place[:, None]
     written, ends, final = tokens.tolist(), lengths.long().tolist(), scores.tolist()
     return [
         [Hypothesis(written[p][1 : ends[p]], final[p]) for p in own if final[p] > -torch.inf]
-        for own in places.tolist()
+        for own in ranked.tolist()
     ]
 
 
@@ -90,8 +93,12 @@ def _propose(
 ) -> tuple[Tensor, Tensor]:
     """Next tokens for each row, and their log-probabilities: [rows, count] each."""
     if settings.strategy == "sample":
-        weights = (log_probabilities / settings.temperature).softmax(-1)
-        proposed = weights.multinomial(count, replacement=True, generator=generator)
+        # Every row takes the same evenly spread draws, so a text's samples are varied, and do not
+        # depend on the texts beside it.
+        slices = torch.randperm(count, generator=generator)
+        draws = ((slices + torch.rand(count, generator=generator)) / count).clamp(max=1 - 1e-6)
+        bounds = (log_probabilities / settings.temperature).softmax(-1).cumsum(-1)
+        proposed = torch.searchsorted(bounds, bounds[:, -1:] * draws.to(bounds.device), right=True)
         return proposed, log_probabilities.gather(1, proposed)
     missing = max(0, count - log_probabilities.shape[1])
     best = torch.nn.functional.pad(log_probabilities, (0, missing), value=-torch.inf).topk(count)

@@ -1,45 +1,59 @@
-"""The choice among candidates. A generator's likeliest output is its input, or nearly so."""
+"""The filters and the ranking that need no second model."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
 
-from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
-
-from paralab.data.words import Words, is_punctuation, word_pairs
+from paralab.data.words import Sentence, Words, bare, changed_share, split_words
+from paralab.decoding.candidates import Candidate, Draw
+from paralab.decoding.consensus import Consensus
+from paralab.decoding.guard import Guard
 from paralab.decoding.settings import SelectionSettings
+from paralab.decoding.terms import find_kept, has_term
 
 # How much a word says, from 0 to 1.
 Rarity = Callable[[str], float]
 
-
-class Candidate(NamedTuple):
-    words: Words
-    score: float  # from 0 to 1; before selection, the probability per word
-    rule: str | None
+# The power on a candidate's probability, which breaks near ties in favour of good grammar.
+LIKELIHOOD = 0.2
 
 
-def select(
-    source: Words, candidates: Sequence[Candidate], rarity: Rarity, settings: SelectionSettings
+def unranked(source: str, draw: Draw, n: int, keep: Sequence[str]) -> list[Candidate]:
+    """The search's own first `n`. No runner-up moves into the place of a copy."""
+    kept = find_kept(source, keep)
+    found = [c for c in draw.candidates if all(has_term(c.text, phrase) for phrase in kept)]
+    return _distinct(source, sorted(found, key=lambda candidate: -candidate.score)[:n])
+
+
+def rank(
+    source: str, draw: Draw, rarity: Rarity, keep: Sequence[str], settings: SelectionSettings
 ) -> list[Candidate]:
-    """The acceptable candidates, scored anew, best first. Punctuation alone makes no difference."""
-    original = _bare(source)
-    distinct: dict[Words, Candidate] = {}
-    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
-        likeliest = distinct.setdefault(words := _bare(candidate.words), candidate)
-        distinct[words] = likeliest._replace(rule=likeliest.rule or candidate.rule)
-    ranked = []
-    for words, candidate in distinct.items():
-        faithful = faithfulness(original, words, rarity)
-        if (
-            words
-            and faithful >= settings.min_faithfulness
-            and (settings.copies or words != original)
-        ):
-            score = candidate.score * closeness(original, words) ** settings.closeness
-            score *= faithful**settings.faithfulness * novelty(original, words) ** settings.novelty
-            ranked.append(candidate._replace(score=score))
-    return sorted(ranked, key=lambda candidate: -candidate.score)
+    """The candidates that may have kept the meaning, scored anew, best first."""
+    sentence, guard, kept = Sentence(source), Guard(source, keep), find_kept(source, keep)
+    original = bare(sentence.words)
+
+    def is_sound(candidate: Candidate) -> bool:
+        if candidate.standing == "forced":
+            return all(has_term(candidate.text, phrase) for phrase in kept)
+        shared = faithfulness(original, bare(split_words(candidate.text)), rarity)
+        return shared >= settings.min_faithfulness and guard.passes(candidate.text)
+
+    others = Consensus([split_words(text) for text in draw.references] or [sentence.words])
+    itself = Consensus([sentence.words])
+    # The input's wording counts for a candidate at novelty 0, and against it beyond a quarter.
+    weight = 0.5 - 2 * settings.novelty
+
+    def scored(candidate: Candidate) -> Candidate:
+        words = split_words(candidate.text)
+        value = others.bleu(words) + weight * itself.bleu(words) - min(weight, 0)
+        value *= candidate.score**LIKELIHOOD / (1 + abs(weight))
+        reworded = changed_share(original, bare(words)) >= settings.novelty / 2
+        score = (reworded + value) / 2 if candidate.standing == "usual" else 1.0
+        return candidate._replace(score=score)
+
+    cased = (c._replace(text=sentence.recase(Sentence(c.text))) for c in set(draw.candidates))
+    likeliest_first = sorted(cased, key=lambda c: (c.standing == "usual", -c.score, c.text))
+    sound = _distinct(source, filter(is_sound, likeliest_first))
+    return sorted(map(scored, sound), key=lambda candidate: -candidate.score)
 
 
 def faithfulness(source: Words, output: Words, rarity: Rarity) -> float:
@@ -49,16 +63,12 @@ def faithfulness(source: Words, output: Words, rarity: Rarity) -> float:
     return both / either if either else 0.0
 
 
-def novelty(source: Words, output: Words) -> float:
-    """The share of the output's word pairs that are new. Merely cutting the source makes few."""
-    written = word_pairs(output)
-    return len(written - word_pairs(source)) / len(written)
-
-
-def closeness(source: Words, output: Words) -> float:
-    """From a half to 1, by BLEU."""
-    return (1 + sentence_bleu([source], output, smoothing_function=SmoothingFunction().method1)) / 2
-
-
-def _bare(words: Words) -> Words:
-    return tuple(word for word in words if not is_punctuation(word))
+def _distinct(source: str, candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The first of each wording, less the source's. Punctuation and case make no difference."""
+    distinct: dict[Words, Candidate] = {}
+    for candidate in candidates:
+        first = distinct.setdefault(words := bare(split_words(candidate.text)), candidate)
+        if not first.rule and split_words(first.text) == split_words(candidate.text):
+            distinct[words] = first._replace(rule=candidate.rule)
+    original = bare(split_words(source))
+    return [candidate for words, candidate in distinct.items() if words and words != original]

@@ -1,9 +1,16 @@
 """How paraphrases are searched for."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, get_args
 
-from paralab.settings import require, require_at_least
+from paralab.settings import require
+
+Preset = Literal["paper", "fast", "best"]
+PRESETS = get_args(Preset)
+
+SELECTOR = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
+# Without a selector, the words in common are all that speaks for a candidate's meaning.
+FAST_FAITHFULNESS = 0.5
 
 
 @dataclass
@@ -32,23 +39,49 @@ class SearchSettings:
 
 @dataclass
 class SelectionSettings:
-    """The choice among candidates, by probability per word times the three measures below.
+    """The choice among candidates.
 
     Args:
-        faithfulness: The power on the share of words, weighted by rarity, that are the input's.
-        novelty: The power on the share of word pairs that are new.
-        closeness: The power on the mean of 1 and the BLEU against the input. It favours the
-            input's word order, which a word set has lost.
-        min_faithfulness: Candidates below this are dropped, even if none is left.
-        copies: Allow the input itself as an output.
+        enabled: With false, the search's own best outputs are returned, unless they are copies.
+        novelty: From 0, which stays close to the input, to 1, which changes all that it can.
+        min_faithfulness: The least share of words, weighted by rarity, that must be the input's.
+        selector: The Hugging Face model, as NAME, NAME@REVISION or a folder, that must find
+            entailment both ways between a candidate and its input. With null, none is asked.
+        min_entailment: The probability that it must give to each direction.
+        checks: How many candidates it may refuse before a sentence is given up.
     """
 
-    faithfulness: float = 0.3
-    novelty: float = 0.4
-    closeness: float = 0.0
-    min_faithfulness: float = 0.5
-    copies: bool = False
+    enabled: bool = True
+    novelty: float = 0.5
+    min_faithfulness: float = 0.0
+    selector: str | None = SELECTOR
+    min_entailment: float = 0.5
+    checks: int = 20
 
     def __post_init__(self) -> None:
-        require_at_least(0, self)
-        require(self.min_faithfulness <= 1, "min_faithfulness must be at most 1")
+        for name in ("novelty", "min_faithfulness", "min_entailment"):
+            require(0 <= getattr(self, name) <= 1, f"{name} must be from 0 to 1")
+        require(self.checks >= 1, "checks must be at least 1")
+
+
+@dataclass
+class DecodingSettings:
+    """How the trained model writes under the preset `best`. The others depart from this.
+
+    Args:
+        search: The search for candidates.
+        selection: The choice among them.
+    """
+
+    search: SearchSettings = field(default_factory=SearchSettings)
+    selection: SelectionSettings = field(default_factory=SelectionSettings)
+
+    def departures(self, preset: Preset) -> dict[str, Any]:
+        """What a preset changes, by dotted name. A method adds its paper's own settings."""
+        quick = {"search.strategy": "beam", "search.width": 4, "selection.selector": None}
+        faithful = max(self.selection.min_faithfulness, FAST_FAITHFULNESS)
+        return {
+            "best": {},
+            "fast": quick | {"selection.min_faithfulness": faithful},
+            "paper": quick | {"selection.enabled": False},
+        }[preset]

@@ -1,12 +1,14 @@
 """A model's outputs on a dataset's split, and their scores."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from tqdm import tqdm
 
 from paralab.data.dataset import Dataset
-from paralab.decoding.paraphraser import Answer, Paraphraser
+from paralab.decoding.answer import Answer
+from paralab.decoding.paraphraser import Options, Paraphraser
+from paralab.decoding.settings import Preset
 from paralab.errors import ParalabError
 from paralab.evaluation.bootstrap import Tally
 from paralab.evaluation.metrics import Item, checked_items
@@ -35,20 +37,33 @@ def first(things: list[Any], limit: int | None) -> list[Any]:
 
 
 def evaluate(
-    model: Paraphraser, clusters: Sequence[Sequence[str]], protocol: str = "ruler"
+    model: Paraphraser,
+    clusters: Sequence[Sequence[str]],
+    protocol: str = "ruler",
+    preset: Preset = "best",
 ) -> Evaluation:
     """Score the best paraphrase of each input."""
     get_protocol(protocol).prepare()
-    answers, records = run_model(model, clusters)
-    return Evaluation(answers, records, score_records(records, protocol))
+    answers, records = run_model(model, clusters, preset=preset)
+    scores = score_records(records, protocol) | provenance(model, preset)
+    return Evaluation(answers, records, scores)
 
 
 def run_model(
-    model: Paraphraser, clusters: Sequence[Sequence[str]]
+    model: Paraphraser, clusters: Sequence[Sequence[str]], n: int = 1, **options: Unpack[Options]
 ) -> tuple[list[Answer], list[Record]]:
     sources = [cluster[0] for cluster in clusters]
-    answers = list(tqdm(model.answers(sources), "paraphrasing", len(sources), disable=None))
+    stream = model.answers(sources, n, **options)
+    answers = list(tqdm(stream, "paraphrasing", len(sources), disable=None))
     return answers, [Record.of(a, c[1:]) for a, c in zip(answers, clusters, strict=True)]
+
+
+def provenance(model: Paraphraser, preset: Preset, novelty: float | None = None) -> dict[str, Any]:
+    """How the outputs were chosen, to go with their scores."""
+    selection = model.under(preset, novelty).decoding.selection
+    if not selection.enabled:
+        return {"preset": preset}
+    return {"preset": preset, "novelty": selection.novelty, "selector": selection.selector}
 
 
 def score_records(records: Sequence[Record], protocol: str) -> dict[str, Any]:

@@ -3,17 +3,19 @@
 The two models only measure. Nothing in paralab trains on their word or selects by it.
 """
 
+import json
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
 import torch.nn.functional as F
-from nltk import edit_distance
 from tqdm import tqdm
 
-from paralab.data.words import is_punctuation, split_words
+from paralab.data.words import bare, changed_share, split_words
 from paralab.errors import ParalabError
 from paralab.evaluation.records import Record
+from paralab.nets.entailment import Entailment
 from paralab.nets.pretrained import Pretrained
 
 ENTAILMENT_MODEL = "facebook/bart-large-mnli"
@@ -43,23 +45,27 @@ def judged(records: Sequence[Record]) -> list[Record]:
 
 
 def is_reworded(source: str, output: str) -> bool:
-    before, after = ([w for w in split_words(t) if not is_punctuation(w)] for t in (source, output))
-    return edit_distance(before, after) >= LEAST_EDITS * max(len(before), len(after), 1)
+    return changed_share(bare(split_words(source)), bare(split_words(output))) >= LEAST_EDITS
+
+
+def refuse_as_selector(selector: str | None) -> None:
+    """A model's outputs would pass the judge that chose them, so that verdict means nothing."""
+    name = (selector or "").rsplit("@", 1)[0].lower()
+    if selector and (config := Path(selector, "config.json")).is_file():
+        copied = json.loads(config.read_bytes())
+        if (copied.get("model_type"), copied.get("d_model")) == ("bart", 1024):
+            name = ENTAILMENT_MODEL  # a copy has lost its name
+    if name.split("/")[-1] == ENTAILMENT_MODEL.split("/")[-1]:
+        raise ParalabError(
+            f"{ENTAILMENT_MODEL} is the judge of meaning, so it cannot judge the outputs that it "
+            "selected. Use another --decoding.selection.selector, or leave out --judge."
+        )
 
 
 def entailments(pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], float]:
     """The probability that the first of each pair entails the second."""
-    source = Pretrained.find(ENTAILMENT_MODEL)
-    tokenizer, model = source.tokenizer(), source.model("AutoModelForSequenceClassification")
-    label = {name.lower(): i for i, name in model.config.id2label.items()}["entailment"]
-
-    def measure(batch: list[tuple[str, str]]) -> list[float]:
-        sides = map(list, zip(*batch, strict=True))
-        # A user's "</s>" stays text.
-        tokens = tokenizer(*sides, padding=True, split_special_tokens=True, return_tensors="pt")
-        return model(**tokens.to(model.device)).logits.softmax(-1)[:, label].tolist()
-
-    return _in_batches(measure, model, pairs, "judging meaning")
+    measure = Entailment(Pretrained.find(ENTAILMENT_MODEL), exact=True)
+    return _in_batches(measure, measure.model, pairs, "judging meaning")
 
 
 def token_losses(texts: Sequence[str]) -> dict[str, float]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from paralab.data.files.textfile import read_lines
-from paralab.decoding.paraphraser import Answer
+from paralab.decoding.answer import Answer
 from paralab.errors import ParalabError
 
 SHARES = ("kept", "reworded", "fluent", "good")

@@ -9,6 +9,7 @@ from tabulate import tabulate
 from paralab.errors import ParalabError
 
 HEADINGS = {
+    "preset": "preset",
     "ibleu": "iBLEU",
     "bleu": "BLEU",
     "self_bleu": "self-BLEU",
@@ -74,5 +75,7 @@ def _as_text(text: str, style: str) -> str:
 def _cell(result: Scores, figure: str) -> str:
     if figure not in result:
         return "-"
+    if isinstance(result[figure], str):
+        return result[figure]
     low, high = result["intervals"][figure]
     return f"{result[figure]:z.2f} ±{(high - low) / 2:.2f}"

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import torch
 import transformers
 from huggingface_hub import hf_hub_download
 
@@ -22,8 +23,14 @@ class Pretrained(NamedTuple):
     def find(cls, name: str) -> Self:
         if (folder := Path(name).expanduser()).is_dir():
             return cls(str(folder))
+        if "@" in name:
+            return cls(*name.rsplit("@", 1))
         with _loading(name):
             return cls(name, Path(hf_hub_download(name, "config.json")).parent.name)
+
+    def __str__(self) -> str:
+        """As `find` reads it."""
+        return f"{self.location}@{self.revision}" if self.revision else self.location
 
     def tokenizer(self) -> Any:
         with _loading(self.location):
@@ -48,6 +55,23 @@ class Pretrained(NamedTuple):
         if self.revision is None and not Path(self.location).is_dir():
             raise FileNotFoundError("there is no such folder")
         return {"revision": self.revision, "trust_remote_code": False}
+
+
+def save_pretrained(model: Any, tokenizer: Any, path: Path) -> None:
+    with quietly():
+        model.save_pretrained(path)
+        tokenizer.save_pretrained(str(path))
+    for weights in path.glob("*.safetensors"):  # they are written for their owner alone
+        weights.chmod((path / "config.json").stat().st_mode)
+
+
+def quickest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has it. Elsewhere it is emulated, and slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32
 
 
 @contextmanager

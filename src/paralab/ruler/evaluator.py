@@ -75,7 +75,7 @@ class RuleEvaluator:
     @cached_property
     def fingerprint(self) -> str:
         """Names all that the cached losses depend on."""
-        data = (self.pg_alpha.vocabulary.words, self.coverage.pairs)
+        data = (self.pg_alpha.writer.vocabulary.words, self.coverage.pairs)
         digest = hashlib.sha256(repr(data).encode())
         for weights in self.pg_alpha.state_dict().values():
             digest.update(weights.cpu().numpy().tobytes())

@@ -1,23 +1,19 @@
 """PG_α and PG_β (Eq. 12): a generator that reads a sentence, [SEP], and a draft."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-import torch
-
+from paralab.data import datamodule
 from paralab.data.corpus import Pair
-from paralab.data.datamodule import Collate
-from paralab.data.words import Words
-from paralab.nets.copy_transformer import CopyTransformer
-from paralab.nets.vocabulary import EOS, PAD, WordVocabulary, pad
-from paralab.training.module import Batch, Seq2Seq
+from paralab.data.words import Sentence, Words
+from paralab.ruler.loose import is_loose
+from paralab.ruler.writers import Prompt, Writer
+from paralab.training.module import Seq2Seq
 from paralab.training.settings import StageSettings
 
 # Chooses the auxiliary input of a training pair.
 Hints = Callable[[Pair, random.Random], Words]
-
-SCORING_BATCH = 96
 
 
 class Example(NamedTuple):
@@ -27,37 +23,24 @@ class Example(NamedTuple):
 
 
 class Generator(Seq2Seq):
-    """The two generators are one architecture; they differ in the hints they are trained on."""
+    """The two generators are one module; they differ in the hints they are trained on."""
 
-    network: CopyTransformer
+    def __init__(self, writer: Writer, texts: Mapping[Words, str], stage: StageSettings) -> None:
+        """`texts` has the sentences as they were written."""
+        super().__init__(writer.network, stage)
+        self.writer, self._text = writer, texts.get
 
-    def __init__(self, vocabulary: WordVocabulary, network: CopyTransformer, stage: StageSettings):
-        super().__init__(network, stage)
-        self.vocabulary = vocabulary
+    def encode(
+        self, source: Words, draft: Words, target: Words, mark_loose: bool = False
+    ) -> datamodule.Example:
+        prompt, wanted = Prompt(self._sentence(source), draft), self._sentence(target)
+        if mark_loose and is_loose(prompt.source, wanted, self.writer.vocabulary):
+            prompt = Prompt(prompt.source, source, loose=True)
+        return self.writer.example(prompt, wanted)
 
-    def collate(self, hints: Hints) -> Collate:
-        return lambda pairs, rng: self.batch(
-            [Example(pair.source, hints(pair, rng), pair.target) for pair in pairs]
-        )
-
-    def batch(self, examples: Sequence[Example]) -> Batch:
-        sources, targets = [], []
-        for source, draft, target in examples:
-            rare = self.vocabulary.rare_words(source + draft)
-            sources.append(self.vocabulary.encode_pair(source, draft, rare))
-            targets.append([*self.vocabulary.encode(target, rare), EOS])
-        return Batch(pad(sources), pad(targets))
-
-    @torch.inference_mode()
     def losses(self, examples: Sequence[Example]) -> list[float]:
         """Each target's cross-entropy per token."""
-        sizes = [((len(e.source) + len(e.draft)) // 6, len(e.target)) for e in examples]
-        order = sorted(range(len(examples)), key=sizes.__getitem__)
-        losses = [0.0] * len(examples)
-        for start in range(0, len(order), SCORING_BATCH):
-            rows = order[start : start + SCORING_BATCH]
-            source, target = (x.to(self.device) for x in self.batch([examples[i] for i in rows]))
-            means = self.network(source, target).sum(1) / (target != PAD).sum(1)
-            for row, loss in zip(rows, means.tolist(), strict=True):
-                losses[row] = loss
-        return losses
+        return self.writer.losses([self.encode(*example) for example in examples])
+
+    def _sentence(self, words: Words) -> Sentence:
+        return Sentence(self._text(words) or " ".join(words))

@@ -1,125 +1,142 @@
-"""A trained RULER (Eq. 18): rules draft, PG_β rewrites, and the best candidates are kept."""
+"""A trained RULER (Eq. 18): rules draft, and PG_β rewrites."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
 
-from paralab.data.words import Sentence, Words, split_words
+from paralab.data.words import Sentence, split_words
 from paralab.decoding import obstacles
-from paralab.decoding.paraphraser import Paraphrase, Paraphraser
-from paralab.decoding.search import search
-from paralab.decoding.selection import Candidate, select
-from paralab.nets.copy_transformer import CopyTransformer
+from paralab.decoding.candidates import Candidate, Draw
+from paralab.decoding.paraphraser import Paraphraser
+from paralab.decoding.settings import SearchSettings
 from paralab.nets.settings import NetworkSettings
-from paralab.nets.vocabulary import WordVocabulary, pad
 from paralab.ruler import rulebook
-from paralab.ruler.rule import Rule, match
-from paralab.ruler.settings import DecodingSettings
-from paralab.training.model_folder import VOCABULARY, ModelFolder
+from paralab.ruler.settings import RuleDecodingSettings
+from paralab.ruler.steering import Steering
+from paralab.ruler.writers import Prompt, Writer
+from paralab.training.model_folder import ModelFolder
 
-# Words that an output may have beyond the length of its draft or its source.
-EXTRA_WORDS = 12
+LOOSE_TEMPERATURE = 0.85
 
 
-class Prompt(NamedTuple):
-    source: Words
-    draft: Words
-    rule: Rule | None
-
-    def rule_behind(self, output: Words) -> str | None:
-        """The rule, if the output took its form from it."""
-        if self.rule is None or match(self.rule.right, output) is None:
-            return None
-        had_the_form = match(self.rule.right, self.source) is not None
-        return None if had_the_form and output != self.draft else str(self.rule)
+class Drafted(NamedTuple):
+    number: int  # of the sentence
+    entry: rulebook.Entry
+    prompt: Prompt
 
 
 @dataclass(repr=False, eq=False)
 class RulerModel(Paraphraser):
-    network: CopyTransformer
-    vocabulary: WordVocabulary
+    writer: Writer
     rules: rulebook.Rulebook
     size: NetworkSettings
-    decoding: DecodingSettings
+    decoding: RuleDecodingSettings = field(kw_only=True)
+    steering: Steering = field(default_factory=Steering)
 
     @classmethod
     def load(cls, folder: ModelFolder) -> Self:
         size = folder.read_settings("network", NetworkSettings)
-        decoding = folder.read_settings("decoding", DecodingSettings)
-        with folder.reading(VOCABULARY):
-            vocabulary = WordVocabulary(folder.read_json(VOCABULARY))
+        decoding = folder.read_decoding(RuleDecodingSettings)
         with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-            network = CopyTransformer(len(vocabulary), size)
-        folder.read_weights(network)
+            writer = Writer.load(folder, size)
         rules = rulebook.Rulebook.read(folder.path / rulebook.FILE_NAME)
-        return cls(network.eval(), vocabulary, rules, size, decoding)
+        return cls(writer, rules, size, decoding=decoding)
 
-    def save(self, path: Path, trained_on: str) -> None:
-        settings = {"network": asdict(self.size), "decoding": asdict(self.decoding)}
-        with ModelFolder.create(path, "ruler", trained_on, settings) as folder:
-            folder.write_weights(self.network)
-            folder.write_json(VOCABULARY, list(self.vocabulary.spelling.values()))
+    def save(self, path: Path, trained_on: str, bundle: bool = False) -> None:
+        with ModelFolder.create(
+            path, "ruler", trained_on, {"network": asdict(self.size)}
+        ) as folder:
+            self.writer.save(folder)
             self.rules.write(folder.path / rulebook.FILE_NAME)
+            folder.write_decoding(self.decoding, bundle)
 
     def without_rules(self) -> Self:
         return replace(self, rules=rulebook.Rulebook([]))
+
+    def _steered(self, rules: Sequence[str], banned: Sequence[str]) -> Self:
+        steering = Steering.parse(rules, banned)
+        if not rules:
+            return replace(self, steering=steering)
+        book = rulebook.Rulebook(map(rulebook.Entry, steering.forced))
+        decoding = replace(self.decoding, rules=len(rules))
+        return replace(self, steering=steering, rules=book, decoding=decoding)
 
     def _obstacle(self, text: str) -> str | None:
         words = split_words(text)
         if (reason := obstacles.size(words, self.size.max_words)) or self.rules.choose(words):
             return reason
-        return obstacles.strangeness(words, self.vocabulary.__contains__)
+        if self.steering.forced:
+            return "no rule that was asked for matches it"
+        return obstacles.strangeness(words, self.writer.vocabulary.__contains__)
 
-    def _reword(
-        self, texts: Sequence[str], n: int, generator: torch.Generator
-    ) -> list[list[Paraphrase]]:
-        sentences = [Sentence(text) for text in texts]
-        prompts = [self._prompts(sentence.words) for sentence in sentences]
-        found = iter(self._search([prompt for own in prompts for prompt in own], n, generator))
-        paraphrases = []
-        for sentence, own in zip(sentences, prompts, strict=True):
-            candidates = [candidate for _ in own for candidate in next(found)]
-            ranked = select(
-                sentence.words, candidates, self.vocabulary.rarity, self.decoding.selection
-            )
-            paraphrases.append(
+    def _can_write(self, word: str) -> bool:
+        return self.writer.can_write(word)
+
+    def _rarity(self, word: str) -> float:
+        return self.writer.vocabulary.rarity(word)
+
+    def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
+        settings, sentences = self.decoding, [Sentence(text) for text in texts]
+        plain = [Prompt(sentence, sentence.words) for sentence in sentences]
+        draws = [Draw([], []) for _ in texts]
+
+        drafts = [draft for item in enumerate(sentences) for draft in self._drafts(*item)]
+        search = replace(settings.search, width=settings.per_rule)
+        search = search.widened(n) if self.steering.forced or not settings.unaided else search
+        found = self.writer.write([draft.prompt for draft in drafts], search, seed)
+        for draft, candidates in zip(drafts, self._labelled(drafts, found), strict=True):
+            draws[draft.number].candidates.extend(candidates)
+
+        aided = set() if settings.unaided else {draft.number for draft in drafts}
+        rest = [i for i in range(len(texts)) if i not in aided]
+        found = self.writer.write([plain[i] for i in rest], settings.search.widened(n), seed)
+        for i, candidates in zip(rest, found, strict=True):
+            draws[i].candidates.extend(candidates)
+            draws[i].references.extend(candidate.text for candidate in candidates)
+
+        if settings.loose:
+            loose = [prompt._replace(loose=True) for prompt in plain]
+            search = SearchSettings("sample", settings.loose, LOOSE_TEMPERATURE)
+            for draw, candidates in zip(draws, self.writer.write(loose, search, seed), strict=True):
+                draw.references.extend(candidate.text for candidate in candidates)
+        return [self.steering.filter(s.words, d) for s, d in zip(sentences, draws, strict=True)]
+
+    def _drafts(self, number: int, sentence: Sentence) -> list[Drafted]:
+        """By the best rules that write different things."""
+        drafts = {}
+        for entry, words in self.rules.drafts(sentence.words):
+            if words not in drafts and not self.steering.bans(sentence.words, words):
+                drafts[words] = Drafted(number, entry, Prompt(sentence, words))
+        return list(drafts.values())[: self.decoding.rules]
+
+    def _labelled(
+        self, drafts: Sequence[Drafted], found: Sequence[list[Candidate]]
+    ) -> list[list[Candidate]]:
+        """PG_β's outputs from each draft, and the draft itself, with the rule if they follow it."""
+        labelled = []
+        for (_, entry, (source, words, _)), candidates in zip(drafts, found, strict=True):
+            if self.steering.forced or self.decoding.selection.enabled:
+                text = source.restore(words, self.writer.vocabulary.spelling)
+                candidates = [
+                    Candidate(text, 1.0, None, self.steering.standing(entry)),
+                    *candidates,
+                ]
+            labelled.append(
                 [
-                    Paraphrase(sentence.restore(c.words, self.vocabulary.spelling), c.score, c.rule)
-                    for c in ranked[:n]
+                    c._replace(rule=str(entry.rule))
+                    if entry.rule.explains(source.words, split_words(c.text))
+                    else c
+                    for c in candidates
                 ]
             )
-        return paraphrases
-
-    def _prompts(self, source: Words) -> list[Prompt]:
-        rules: dict[Words, Rule] = {}
-        for entry, draft in self.rules.drafts(source):
-            rules.setdefault(draft, entry.rule)
-        prompts = [Prompt(source, *item) for item in rules.items()][: self.decoding.rules]
-        unaided = self.decoding.unaided or not prompts
-        return [*prompts, Prompt(source, source, None)] if unaided else prompts
-
-    def _search(
-        self, prompts: Sequence[Prompt], n: int, generator: torch.Generator
-    ) -> list[list[Candidate]]:
-        rare = [self.vocabulary.rare_words(p.source + p.draft) for p in prompts]
-        source = pad(
-            [
-                self.vocabulary.encode_pair(p.source, p.draft, own)
-                for p, own in zip(prompts, rare, strict=True)
-            ]
-        )
-        limits = torch.tensor([max(len(p.source), len(p.draft)) + EXTRA_WORDS for p in prompts])
-        settings = self.decoding.search.widened(n)
-        results = search(self.network, source, limits, settings, generator)
-        candidates: list[list[Candidate]] = []
-        for prompt, own, hypotheses in zip(prompts, rare, results, strict=True):
-            candidates.append([])
-            for hypothesis in hypotheses:
-                words = self.vocabulary.decode(hypothesis.tokens, own)
-                candidates[-1].append(
-                    Candidate(words, hypothesis.likelihood, prompt.rule_behind(words))
-                )
-        return candidates
+        if not self.decoding.selection.enabled:
+            return labelled
+        # PG_β trusts a draft, so it is asked what it thinks of each output without one.
+        pairs = [
+            (d.prompt.source, c.text) for d, own in zip(drafts, labelled, strict=True) for c in own
+        ]
+        likelihoods = iter(self.writer.likelihoods(pairs))
+        return [[c._replace(score=next(likelihoods)) for c in own] for own in labelled]

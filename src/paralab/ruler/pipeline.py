@@ -3,18 +3,18 @@
 import copy
 import logging
 import random
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
 from paralab.data.corpus import Corpus, Pair
-from paralab.data.datamodule import PairDataModule
+from paralab.data.datamodule import Example, PairDataModule
 from paralab.data.dataset import Dataset
 from paralab.data.wordnet import lemma
 from paralab.evaluation.protocols import get_protocol
 from paralab.nets.copy_transformer import CopyTransformer
+from paralab.nets.pretrained import Pretrained
 from paralab.nets.vocabulary import WordVocabulary
 from paralab.ruler.audit import audit
 from paralab.ruler.coverage import Coverage
@@ -26,9 +26,13 @@ from paralab.ruler.mining import mine
 from paralab.ruler.model import RulerModel
 from paralab.ruler.reinforce import Reinforce
 from paralab.ruler.report import report
-from paralab.ruler.settings import RulerSettings
+from paralab.ruler.settings import GeneratorSettings, RulerSettings
+from paralab.ruler.writers import PieceWriter, WordWriter, Writer
 from paralab.training.distributed import is_main_process
+from paralab.training.model_folder import ModelFolder
+from paralab.training.module import collate
 from paralab.training.run_folder import Stopwatch, start_run
+from paralab.training.selector import with_selector_checked
 from paralab.training.trainer import fit
 
 log = logging.getLogger(__name__)
@@ -42,6 +46,9 @@ def train(settings: RulerSettings, dataset: Dataset, run: Path) -> str | None:
         for split in ("train", "valid", settings.report_split)
     )
     get_protocol("ruler").prepare()
+    settings = with_selector_checked(settings)
+    if settings.beta.pretrained:  # any fault of its shows now, not after the other stages
+        Pretrained.find(settings.beta.pretrained).model()
     if is_main_process():
         start_run(run, settings)
         log.info("Training RULER on %s, in %s", dataset.label, run)
@@ -51,7 +58,7 @@ def train(settings: RulerSettings, dataset: Dataset, run: Path) -> str | None:
     vocabulary = WordVocabulary.of(
         train, settings.network.vocabulary, settings.network.min_clusters
     )
-    stages = Stages(settings, run, vocabulary, train, valid.held_out(settings.valid_items))
+    stages = Stages(settings, run, vocabulary, train, valid)
 
     with clock.timing("pg_alpha"):
         alpha = stages.train_alpha()
@@ -63,16 +70,17 @@ def train(settings: RulerSettings, dataset: Dataset, run: Path) -> str | None:
         rulebook, origins = mine(learner, judge, train, lemma, settings.rulebook)
     with clock.timing("pg_beta"):
         beta = stages.train_beta(alpha, rule_drafts(rulebook, origins, settings.beta))
-    model = RulerModel(
-        beta.network.cpu(), vocabulary, rulebook, settings.network, settings.decoding
-    )
+    model = RulerModel(beta.cpu().writer, rulebook, settings.network, decoding=settings.decoding)
     if not settings.beta.hinted:
         model = model.without_rules()
     if is_main_process():
-        model.save(run / "model", dataset.label)
+        model.save(run / "model", dataset.label, settings.bundle)
     with clock.timing("audit"):
         rewards = audit(learner, judge, held_out.held_out(settings.report_items), settings.seed)
-    return report(model, rewards, clock, settings, dataset, run) if is_main_process() else None
+    if not is_main_process():
+        return None
+    # As its users will have it, which may be in a shorter number format than training's.
+    return report(RulerModel.load(ModelFolder.open(run)), rewards, clock, settings, dataset, run)
 
 
 @dataclass
@@ -83,23 +91,24 @@ class Stages:
     run: Path
     vocabulary: WordVocabulary
     train: Corpus
-    valid: Sequence[Pair]
+    valid: Corpus
 
     def train_alpha(self) -> Generator:
-        alpha = Generator(self.vocabulary, self._network(), self.settings.alpha)
-        return self._fit_generator("pg_alpha", alpha, partial_draft)
+        stage = self.settings.alpha
+        return self._fit_generator("pg_alpha", self._writer(stage), stage, partial_draft)
 
     def train_learner(self, alpha: Generator) -> RuleLearner:
         stage, seed = self.settings.learner, self.settings.seed
         learner = RuleLearner(self.vocabulary, self.settings.network, stage)
-        # PG_α's encoder already knows how to compare two sentences.
-        learner.tagger.encoder.load_state_dict(alpha.network.encoder.state_dict())
+        if isinstance(alpha.network, CopyTransformer):
+            # Its encoder already knows how to compare two sentences.
+            learner.tagger.encoder.load_state_dict(alpha.network.encoder.state_dict())
 
         def is_close(pair: Pair) -> bool:
             return stage.max_changes is None or len(pair.changes) <= stage.max_changes
 
         data = PairDataModule(
-            self.train, self.valid, learner.collate, stage.batch_size, seed, prefer=is_close
+            self.train, self._watched, learner.collate, stage.batch_size, seed, prefer=is_close
         )
         reinforce = Reinforce(self.evaluator(alpha, sample="rewards"), stage, seed)
         fit("learner", learner, data, self.run, self.settings, [reinforce])
@@ -107,22 +116,39 @@ class Stages:
 
     def train_beta(self, alpha: Generator, hints: Hints) -> Generator:
         stage = self.settings.beta
-        network = copy.deepcopy(alpha.network) if stage.warm_start else self._network()
-        return self._fit_generator("pg_beta", Generator(self.vocabulary, network, stage), hints)
+        warm = stage.warm_start and stage.pretrained == self.settings.alpha.pretrained
+        writer = copy.deepcopy(alpha.writer) if warm else self._writer(stage)
+        return self._fit_generator("pg_beta", writer, stage, hints, stage.mark_loose)
 
     def evaluator(self, alpha: Generator, sample: str) -> RuleEvaluator:
         """Each name of a `sample` gives other pairs, in another order."""
         pairs = self.train.draw(random.Random(f"{self.settings.seed} {sample}"))
         return RuleEvaluator(alpha, Coverage(pairs), self.settings.evaluator)
 
-    def _network(self) -> CopyTransformer:
-        return CopyTransformer(len(self.vocabulary), self.settings.network)
+    @property
+    def _watched(self) -> list[Pair]:
+        return self.valid.held_out(self.settings.valid_items)
 
-    def _fit_generator(self, name: str, generator: Generator, hints: Hints) -> Generator:
-        collate, batch_size = generator.collate(hints), generator.stage.batch_size
+    def _writer(self, stage: GeneratorSettings) -> Writer:
+        if stage.pretrained:
+            return PieceWriter.of(stage, self.train, self.vocabulary)
+        network = CopyTransformer(len(self.vocabulary), self.settings.network)
+        return WordWriter(network, self.vocabulary)
+
+    def _fit_generator(
+        self, name: str, writer: Writer, stage: GeneratorSettings, hints: Hints, marks: bool = False
+    ) -> Generator:
+        if stage.pretrained:
+            stage = replace(stage, learning_rate=stage.fine_tuning_rate)
+        generator = Generator(writer, self.valid.texts | self.train.texts, stage)
         # A seed of its own, or PG_β would begin with the very batches that PG_α began with.
+        seed = f"{self.settings.seed} {name}"
+
+        def encode(pair: Pair, rng: random.Random) -> Example:
+            return generator.encode(pair.source, hints(pair, rng), pair.target, marks)
+
         data = PairDataModule(
-            self.train, self.valid, collate, batch_size, f"{self.settings.seed} {name}"
+            self.train, self._watched, collate, stage.batch_size, seed, encode=encode
         )
         fit(name, generator, data, self.run, self.settings)
         return generator

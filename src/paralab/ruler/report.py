@@ -7,7 +7,7 @@ from typing import Any
 
 from paralab.data.dataset import Dataset
 from paralab.data.words import split_words
-from paralab.decoding.paraphraser import Answer
+from paralab.decoding.answer import Answer
 from paralab.evaluation.evaluate import evaluate, items
 from paralab.evaluation.report import score_table
 from paralab.ruler import listing
@@ -36,8 +36,8 @@ def report(
     split = settings.report_split
     clusters = items(dataset, split, settings.report_items)
     with clock.timing("evaluation"):
-        answers, records, scores = evaluate(model, clusters)
-        unaided = evaluate(model.without_rules(), clusters).scores
+        answers, records, scores = evaluate(model, clusters, preset=settings.report_preset)
+        unaided = evaluate(model.without_rules(), clusters, preset=settings.report_preset).scores
     use = rule_use(model.rules, answers)
     metrics = {
         "scores": scores,

@@ -1,6 +1,7 @@
 """Abstract rules (Eq. 1-4): `how do i $1 ? -> what is the best way to $1 ?`."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -11,6 +12,8 @@ from paralab.errors import ParalabError
 Pattern = tuple[str | int, ...]
 # For each placeholder, the positions of the words that it stands for.
 Spans = tuple[range, ...]
+
+LEAST_SHARED = 2 / 3
 
 _PLACEHOLDER = re.compile(r"\$(\d{1,6})")
 
@@ -59,6 +62,23 @@ class Rule(NamedTuple):
         """Eq. 4: T(r, X), or None where the rule does not match."""
         spans = match(self.left, words)
         return None if spans is None else self.fill(words, spans)
+
+    def explains(self, source: Words, output: Words) -> bool:
+        """Whether `output` has this rule's form, and most of each placeholder's words in place."""
+        spans, places = match(self.left, source), match(self.right, output)
+        if spans is None or places is None:
+            return False
+        if output == self.fill(source, spans):
+            return True
+        if match(self.right, source) is not None:  # the source had that form already
+            return False
+        numbers = [item for item in self.right if isinstance(item, int)]
+        for number, place in zip(numbers, places, strict=True):
+            before = Counter(source[i] for i in spans[number - 1])
+            after = Counter(output[i] for i in place)
+            if (before & after).total() < LEAST_SHARED * max(before.total(), after.total()):
+                return False
+        return True
 
     def apply(self, text: str) -> str | None:
         """T(r, X) on text: the spans keep their capitals, spelling and spacing."""

@@ -17,8 +17,9 @@ FILE_NAME = "rules.txt"
 _SEPARATOR = "::"  # never part of a rule, whose punctuation marks stand apart
 _HEADER = """\
 # A rule on each line:  pattern -> rewrite :: score :: S(r) :: support :: example
-# $1, $2, ... stand for one word or more. Of the rules that match, the highest score is used.
-# Change a score, delete a line, or add one. All after the rule is optional; the score is then 1.
+# $1, $2, ... stand for one word or more. Of the rules that match, the highest scores are tried.
+# Change a score, delete a line, or add one. All after the rule is optional; the score is then 1,
+# which puts the rule's draft first among the paraphrases, if it keeps the meaning.
 """
 
 

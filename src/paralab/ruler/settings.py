@@ -1,9 +1,9 @@
 """RULER's settings. The defaults are sized for the sample; experiments/ has recipes for Quora."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from paralab.decoding.settings import SearchSettings, SelectionSettings
+from paralab.decoding.settings import DecodingSettings, Preset, SearchSettings
 from paralab.nets.settings import NetworkSettings
 from paralab.settings import require, require_at_least
 from paralab.training.settings import RunSettings, StageSettings
@@ -83,7 +83,25 @@ class RulebookSettings:
 
 
 @dataclass
-class BetaSettings(StageSettings):
+class GeneratorSettings(StageSettings):
+    """A generator's stage.
+
+    Args:
+        pretrained: A Hugging Face sequence-to-sequence model to fine-tune, by name or folder.
+            With null, a Transformer of the size in `network` learns from scratch.
+        fine_tuning_rate: Takes the place of learning_rate for a pretrained model.
+        pieces: How many of the commonest pieces it can write, beside those of its input.
+        dropout: Fine-tune it with its own dropout, which pays only after several passes.
+    """
+
+    pretrained: str | None = None
+    fine_tuning_rate: float = 2e-4
+    pieces: int = 6000
+    dropout: bool = False
+
+
+@dataclass
+class BetaSettings(GeneratorSettings):
     """PG_β's stage.
 
     Args:
@@ -91,7 +109,9 @@ class BetaSettings(StageSettings):
             of the rule with the best score, as in the paper.
         hinted: The share of pairs that are offered a draft. With 0 the model has no rules, as
             in the paper's ablation.
-        warm_start: Start from PG_α's weights.
+        warm_start: Start from PG_α's weights, if it is the same kind of network.
+        mark_loose: Tell it which pairs differ in their amount of content, or in names, numbers
+            or negations, so that it can write faithfully.
     """
 
     steps: int = 300
@@ -99,6 +119,7 @@ class BetaSettings(StageSettings):
     hints: Literal["closest", "best"] = "closest"
     hinted: float = 0.5
     warm_start: bool = True
+    mark_loose: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -106,23 +127,35 @@ class BetaSettings(StageSettings):
 
 
 @dataclass
-class DecodingSettings:
-    """How the trained model writes.
+class RuleDecodingSettings(DecodingSettings):
+    """How the trained model writes under the preset `best`. The others depart from this.
 
     Args:
+        search: The search without a draft.
         rules: How many of the best matching rules to draft with. With 0, none is used.
+        per_rule: The width of the search from each draft. The draft is a candidate too.
         unaided: Also search without a draft. That happens anyway where no rule matches.
-        search: The search from each draft.
-        selection: The choice among all that was found.
+        loose: Loose paraphrases to sample. They are never returned, but help to rank the others.
+            It needs a model that was trained with beta.mark_loose.
     """
 
-    rules: int = 2
+    search: SearchSettings = field(default_factory=lambda: SearchSettings("sample", 32, 0.7))
+    rules: int = 4
+    per_rule: int = 4
     unaided: bool = True
-    search: SearchSettings = field(default_factory=SearchSettings)
-    selection: SelectionSettings = field(default_factory=SelectionSettings)
+    loose: int = 0
 
     def __post_init__(self) -> None:
         require_at_least(0, self)
+        require(1 <= self.per_rule <= 256, "per_rule must be from 1 to 256")
+        require(self.loose <= 256, "loose must be at most 256")
+
+    def departures(self, preset: Preset) -> dict[str, Any]:
+        own: dict[str, dict[str, Any]] = {
+            "fast": {"per_rule": 1, "loose": 0},
+            "paper": {"rules": 1, "per_rule": 4, "unaided": False, "loose": 0},
+        }
+        return super().departures(preset) | own.get(preset, {})
 
 
 @dataclass
@@ -130,7 +163,7 @@ class RulerSettings(RunSettings):
     """RULER.
 
     Args:
-        network: The size of all three networks.
+        network: The size of the networks that learn from scratch.
         alpha: PG_α's stage.
         evaluator: The rule evaluator.
         learner: The rule learner's stage.
@@ -140,9 +173,13 @@ class RulerSettings(RunSettings):
     """
 
     network: NetworkSettings = field(default_factory=NetworkSettings)
-    alpha: StageSettings = field(default_factory=StageSettings)
+    alpha: GeneratorSettings = field(default_factory=GeneratorSettings)
     evaluator: EvaluatorSettings = field(default_factory=EvaluatorSettings)
     learner: LearnerSettings = field(default_factory=LearnerSettings)
     rulebook: RulebookSettings = field(default_factory=RulebookSettings)
     beta: BetaSettings = field(default_factory=BetaSettings)
-    decoding: DecodingSettings = field(default_factory=DecodingSettings)
+    decoding: RuleDecodingSettings = field(default_factory=RuleDecodingSettings)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.beta.mark_loose or not self.decoding.loose, "loose needs beta.mark_loose")

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,7 +24,7 @@ from paralab.translation.settings import TextSettings
 
 @dataclass(repr=False, eq=False)
 class Set2SeqModel(RoundTripModel):
-    decoding: HybridSettings
+    decoding: HybridSettings = field(kw_only=True)
     set2seq: Set2Seq
     constructor: WordSetConstructor
     size: NetworkSettings
@@ -34,7 +34,7 @@ class Set2SeqModel(RoundTripModel):
         text = folder.read_settings("text", TextSettings)
         wordset = folder.read_settings("wordset", WordSetSettings)
         size = folder.read_settings("network", NetworkSettings)
-        decoding = folder.read_settings("decoding", HybridSettings)
+        decoding = folder.read_decoding(HybridSettings)
         trip = RoundTrip.load(folder)
         # Forked, so that loading leaves the caller's random numbers alone.
         with folder.reading(VOCABULARY), torch.random.fork_rng(devices=[]):
@@ -42,20 +42,20 @@ class Set2SeqModel(RoundTripModel):
             set2seq = Set2Seq(vocabulary, trip.pieces, size, wordset.positions)
         folder.read_weights(set2seq.network.eval())
         constructor = WordSetConstructor(Lexicon.load(folder), wordset)
-        return cls(trip, text, decoding, set2seq, constructor, size)
+        return cls(trip, text, set2seq, constructor, size, decoding=decoding)
 
     def save(self, path: Path, trained_on: str, bundle: bool = False) -> None:
         settings = {
             "text": asdict(self.text),
             "wordset": asdict(self.constructor.settings),
             "network": asdict(self.size),
-            "decoding": asdict(self.decoding),
         }
         with ModelFolder.create(path, "set2seq", trained_on, settings) as folder:
             folder.write_weights(self.set2seq.network)
             folder.write_json(VOCABULARY, self.set2seq.vocabulary.words)
             self.constructor.lexicon.save(folder)
             self.trip.save(folder, bundle)
+            folder.write_decoding(self.decoding, bundle)
 
     def with_decoder(self, decoder: Decoder) -> Self:
         return replace(self, decoding=replace(self.decoding, decoder=decoder))
@@ -68,13 +68,13 @@ class Set2SeqModel(RoundTripModel):
             return "it has only stop words, which leave set2seq nothing to rebuild it from"
         return None
 
-    def _decoder(self, texts: Sequence[str], generator: torch.Generator) -> tuple[Stepper, Any]:
+    def _decoder(self, texts: Sequence[str], language: str, seed: int) -> tuple[Stepper, Any]:
         if self.decoding.decoder == "roundtrip":
-            return super()._decoder(texts, generator)
-        word_sets = self.set2seq.read([self._word_set(text, generator) for text in texts])
+            return super()._decoder(texts, language, seed)
+        word_sets = self.set2seq.read([self._word_set(text, seed) for text in texts])
         if self.decoding.decoder == "set2seq":
             return self.set2seq, word_sets
-        translator, pivots = super()._decoder(texts, generator)
+        translator, pivots = super()._decoder(texts, language, seed)
         hybrid = Hybrid(translator, self.set2seq, self.decoding.weight, self.decoding.combine)
         return hybrid, (pivots, word_sets)
 
@@ -82,8 +82,8 @@ class Set2SeqModel(RoundTripModel):
     def _translates(self) -> bool:
         return self.decoding.decoder != "set2seq"
 
-    def _word_set(self, text: str, generator: torch.Generator) -> list[str]:
-        rng = random.Random(f"{generator.initial_seed()} {text}")  # the same in any batch
+    def _word_set(self, text: str, seed: int) -> list[str]:
+        rng = random.Random(f"{seed} {text}")  # the same in any batch
         return self.constructor.replace(self.constructor.keywords(text), rng)
 
     def _rarity(self, word: str) -> float:

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from paralab.nets.copy_transformer import CopyTransformer, DecoderState
+from paralab.nets.pieces import Pieces
 from paralab.nets.set_encoder import SetEncoder
 from paralab.nets.settings import NetworkSettings
 from paralab.nets.vocabulary import BOS, EOS, SEP, SLOTS, SPECIALS, UNK, Vocabulary, pad
-from paralab.translation.pieces import Pieces
 
 NO_PIECE = -1
 

@@ -13,6 +13,7 @@ from paralab.data.dataset import Dataset
 from paralab.data.words import split_words
 from paralab.decoding import obstacles
 from paralab.errors import ParalabError
+from paralab.nets.pieces import Pieces
 from paralab.nets.settings import NetworkSettings
 from paralab.nets.vocabulary import Vocabulary
 from paralab.set2seq.lexicon import Lexicon
@@ -25,9 +26,9 @@ from paralab.set2seq.wordset import WordSetConstructor
 from paralab.training.distributed import is_main_process
 from paralab.training.module import collate
 from paralab.training.run_folder import Stopwatch, require_free, start_run
+from paralab.training.selector import with_selector_checked
 from paralab.training.trainer import fit
 from paralab.translation.model import MAX_PIECES
-from paralab.translation.pieces import Pieces
 from paralab.translation.roundtrip import RoundTrip
 
 log = logging.getLogger(__name__)
@@ -44,7 +45,9 @@ def train(settings: Set2SeqSettings, dataset: Dataset, run: Path) -> str | None:
         log.info("Loading the translators; a public one is downloaded on first use")
     trip = RoundTrip.find(settings.translator)
     train, valid = (_sentences(dataset, s, settings, trip.pieces) for s in ("train", "valid"))
-    trip.back.translate(trip.pivots(train[:1]))  # any fault of theirs shows now, not after training
+    # Any fault of theirs shows now, not after training.
+    trip.back.translate(trip.pivots(train[:1], trip.languages[0]), trip.languages[0])
+    settings = with_selector_checked(settings)
     constructor = WordSetConstructor(Lexicon.of(train, settings.wordset), settings.wordset)
     if is_main_process():
         start_run(run, settings)
@@ -67,9 +70,9 @@ def train(settings: Set2SeqSettings, dataset: Dataset, run: Path) -> str | None:
         return None
     set2seq.network.cpu()
     model = Set2SeqModel(
-        trip, settings.text, settings.decoding, set2seq, constructor, settings.network
+        trip, settings.text, set2seq, constructor, settings.network, decoding=settings.decoding
     )
-    model.save(run / "model", dataset.label, settings.translator.bundle)
+    model.save(run / "model", dataset.label, settings.bundle)
     return report(model, clock, settings, dataset, run)
 
 

@@ -18,13 +18,13 @@ NAMES = {"hybrid": "hybrid", "set2seq": "set2seq alone", "roundtrip": "round tri
 def report(
     model: Set2SeqModel, clock: Stopwatch, settings: Set2SeqSettings, dataset: Dataset, run: Path
 ) -> str:
-    split, chosen = settings.report_split, settings.decoding.decoder
+    split, preset, chosen = settings.report_split, settings.report_preset, settings.decoding.decoder
     metrics: dict[str, Any] = {}
     if any(len(cluster) > 1 for cluster in dataset.split(split)):
         clusters = items(dataset, split, settings.report_items)
         with clock.timing("evaluation"):
             results = {
-                decoder: evaluate(model.with_decoder(decoder), clusters, "set2seq")
+                decoder: evaluate(model.with_decoder(decoder), clusters, "set2seq", preset)
                 for decoder in get_args(Decoder)
             }
         answers, records, metrics["scores"] = results[chosen]
@@ -32,7 +32,8 @@ def report(
         table = score_table({NAMES[decoder]: own.scores for decoder, own in results.items()})
         sections = {f"Scores on {len(clusters):,} {split} items of {dataset.label}": table}
     else:
-        answers = list(model.answers(cluster[0] for cluster in dataset.split(split)[: 4 * SHOWN]))
+        sources = [cluster[0] for cluster in dataset.split(split)[: 4 * SHOWN]]
+        answers = list(model.answers(sources, preset=preset))
         records = list(map(Record.of, answers))
         sections = {"No scores": f"The {split} split of {dataset.label} has no references."}
     metrics["seconds"] = clock.read()

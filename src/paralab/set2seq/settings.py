@@ -1,13 +1,13 @@
 """set2seq's settings. The defaults are sized for the sample; experiments/ has other recipes."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from paralab.decoding.settings import SelectionSettings
+from paralab.decoding.settings import Preset
 from paralab.nets.settings import NetworkSettings
 from paralab.settings import require, require_at_least
 from paralab.training.settings import RunSettings, StageSettings
-from paralab.translation.settings import DecodingSettings, RoundTripSettings, TextSettings
+from paralab.translation.settings import RoundTripSettings, TextSettings, TripDecodingSettings
 
 Decoder = Literal["hybrid", "set2seq", "roundtrip"]
 
@@ -40,8 +40,8 @@ class WordSetSettings:
 
 
 @dataclass
-class HybridSettings(DecodingSettings):
-    """How the trained model writes.
+class HybridSettings(TripDecodingSettings):
+    """How the trained model writes under the preset `best`. The others depart from this.
 
     Args:
         decoder: Both decoders together, or either alone.
@@ -49,15 +49,17 @@ class HybridSettings(DecodingSettings):
         weight: λ, the weight of set2seq against the translator's 1.
     """
 
-    selection: SelectionSettings = field(
-        default_factory=lambda: SelectionSettings(faithfulness=0.0, novelty=0.0, closeness=1.0)
-    )
     decoder: Decoder = "hybrid"
     combine: Literal["sum", "product"] = "product"
     weight: float = 1.0
 
     def __post_init__(self) -> None:
-        require_at_least(0, self)
+        require_at_least(1, self, but=["weight"])
+        require(self.weight >= 0, "weight must be at least 0")
+
+    def departures(self, preset: Preset) -> dict[str, Any]:
+        eq_3 = {"search.strategy": "greedy", "combine": "sum", "weight": 0.5}
+        return super().departures(preset) | (eq_3 if preset == "paper" else {})
 
 
 @dataclass

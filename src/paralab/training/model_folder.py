@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from paralab.atomic import staged
+from paralab.decoding.settings import DecodingSettings
 from paralab.errors import ParalabError
+from paralab.settings import changed
 from paralab.training.recipe import Settings, build_settings
 
 if TYPE_CHECKING:
@@ -18,6 +20,9 @@ FORMAT_VERSION = 1
 CARD = "model.json"
 VOCABULARY = "vocabulary.json"
 WEIGHTS = "weights.safetensors"
+SELECTOR = "./selector"
+
+Decoding = TypeVar("Decoding", bound=DecodingSettings)
 
 
 @dataclass(frozen=True)
@@ -58,9 +63,9 @@ class ModelFolder:
         with staged(path) as draft:
             draft.mkdir()
             folder = cls(draft, method, trained_on, settings)
-            card = {"method": method, "trained_on": trained_on, "settings": settings}
-            folder.write_json(CARD, {"format_version": FORMAT_VERSION, **card})
             yield folder
+            card = {"method": method, "trained_on": trained_on, "settings": folder.settings}
+            folder.write_json(CARD, {"format_version": FORMAT_VERSION, **card})
 
     @contextmanager
     def reading(self, name: str) -> Iterator[Path]:
@@ -71,6 +76,24 @@ class ModelFolder:
     def read_settings(self, section: str, kind: type[Settings]) -> Settings:
         with self.reading(CARD):
             return build_settings(kind, self.settings[section], self.overrides.get(section, {}))
+
+    def write_decoding(self, decoding: DecodingSettings, bundle: bool = False) -> None:
+        """A public selector is named, unless it is to be bundled. A local one is copied."""
+        from paralab.nets.entailment import KIND
+        from paralab.nets.pretrained import Pretrained, save_pretrained
+
+        if name := decoding.selection.selector:
+            name = str(selector := Pretrained.find(name))
+            if bundle or not selector.revision:
+                name = SELECTOR
+                save_pretrained(selector.model(KIND), selector.tokenizer(), self.path / name)
+        self.settings["decoding"] = asdict(changed(decoding, {"selection.selector": name}))
+
+    def read_decoding(self, kind: type[Decoding]) -> Decoding:
+        decoding = self.read_settings("decoding", kind)
+        if decoding.selection.selector == SELECTOR:
+            decoding.selection.selector = str(self.path.absolute() / SELECTOR)
+        return decoding
 
     def read_json(self, name: str) -> Any:
         return json.loads((self.path / name).read_bytes())

@@ -53,18 +53,18 @@ def parse_request(method: str, kind: type[RunSettings], arguments: Sequence[str]
         ) from error
     paths = {name: given.pop(name, None) for name in ("data", "out", "config")}
     data, out, recipe = (None if p is None else Path(p).expanduser() for p in paths.values())
-    written = {} if recipe is None else _flatten(_read_recipe(recipe))
+    written = {} if recipe is None else flatten(_read_recipe(recipe))
     try:
-        base = _flatten(asdict(build_settings(kind, written)))
+        base = flatten(asdict(build_settings(kind, written)))
     except ParalabError as error:
         raise ParalabError(f"{recipe}: {error}") from error
-    overrides = {key: value for key, value in sorted(_flatten(given).items()) if value != base[key]}
+    overrides = {key: value for key, value in sorted(flatten(given).items()) if value != base[key]}
     return Request(build_settings(kind, base | overrides), data, out, recipe, overrides)
 
 
 def build_settings(kind: type[Settings], *layers: dict[str, Any]) -> Settings:
     """The dataclass `kind`. Later layers win; they may leave settings out, but not invent any."""
-    values = {k: v for layer in layers for k, v in _flatten(layer, "settings.").items()}
+    values = {k: v for layer in layers for k, v in flatten(layer, "settings.").items()}
     parser = ArgumentParser(exit_on_error=False)
     parser.add_class_arguments(kind, "settings")
     try:
@@ -93,11 +93,11 @@ def _read_recipe(path: Path) -> dict[str, Any]:
     return values
 
 
-def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
         name = f"{prefix}{key}"
-        flat |= _flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
+        flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
     return flat
 
 

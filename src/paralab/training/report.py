@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from paralab.decoding.paraphraser import Answer
+from paralab.decoding.answer import Answer
 
 SHOWN = 5
 

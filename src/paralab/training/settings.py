@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from paralab.decoding.settings import Preset
 from paralab.settings import require, require_at_least
 
 
@@ -70,6 +71,9 @@ class RunSettings:
         valid_items: The most validation pairs to watch during training.
         report_split: The split that the finished model is scored on. Use valid while you tune.
         report_items: The most items of that split to score.
+        report_preset: The preset that it is scored with.
+        bundle: Copy the public models that it uses into its folder, for machines that are
+            offline. Local ones are always copied.
         trainer: Where to train.
         wandb: Weights & Biases.
     """
@@ -78,6 +82,8 @@ class RunSettings:
     valid_items: int = 1000
     report_split: Literal["valid", "test"] = "test"
     report_items: int = 2000
+    report_preset: Preset = "best"
+    bundle: bool = False
     trainer: TrainerSettings = field(default_factory=TrainerSettings)
     wandb: WandbSettings = field(default_factory=WandbSettings)
 

@@ -2,22 +2,22 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 import torch
 
 from paralab.data.words import split_words
 from paralab.decoding import obstacles
-from paralab.decoding.paraphraser import Paraphrase, Paraphraser
-from paralab.decoding.search import Hypothesis, search
-from paralab.decoding.selection import Candidate, select
+from paralab.decoding.candidates import Candidate, Draw
+from paralab.decoding.paraphraser import Paraphraser
+from paralab.decoding.search import search
+from paralab.decoding.settings import SearchSettings, SelectionSettings
 from paralab.decoding.step import Stepper
 from paralab.training.model_folder import ModelFolder
 from paralab.training.recipe import build_settings
-from paralab.translation.pieces import Masked
 from paralab.translation.roundtrip import RoundTrip
-from paralab.translation.settings import DecodingSettings, RoundTripSettings, TextSettings
+from paralab.translation.settings import RoundTripSettings, TextSettings, TripDecodingSettings
 
 log = logging.getLogger(__name__)
 
@@ -26,36 +26,44 @@ MAX_PIECES = 200
 # Pieces that an output may have beyond its source's.
 EXTRA_PIECES = 16
 
+# The model named "roundtrip". Where one pivot loses the meaning, another often keeps it.
+UNTRAINED = RoundTripSettings("google/flan-t5-base", pivot="German, Spanish, French")
+UNTRAINED_DECODING = TripDecodingSettings(
+    SearchSettings(width=6), SelectionSettings(min_entailment=0.9)
+)
+
 
 @dataclass(repr=False, eq=False)
 class RoundTripModel(Paraphraser):
     trip: RoundTrip
     text: TextSettings
-    decoding: DecodingSettings
+    decoding: TripDecodingSettings = field(kw_only=True)
 
     @classmethod
     def load(cls, folder: ModelFolder) -> Self:
         text = folder.read_settings("text", TextSettings)
-        return cls(RoundTrip.load(folder), text, folder.read_settings("decoding", DecodingSettings))
+        return cls(
+            RoundTrip.load(folder), text, decoding=folder.read_decoding(TripDecodingSettings)
+        )
 
     @classmethod
     def pretrained(cls, overrides: dict[str, Any]) -> Self:
-        decoding = build_settings(DecodingSettings, asdict(DecodingSettings()), overrides)
-        return cls(RoundTrip.find(RoundTripSettings()), TextSettings(), decoding)
+        decoding = build_settings(TripDecodingSettings, asdict(UNTRAINED_DECODING), overrides)
+        return cls(RoundTrip.find(UNTRAINED), TextSettings(), decoding=decoding)
 
-    def _decoder(self, texts: Sequence[str], generator: torch.Generator) -> tuple[Stepper, Any]:
+    def _decoder(self, texts: Sequence[str], language: str, seed: int) -> tuple[Stepper, Any]:
         """What to search, and its input."""
-        return self.trip.back, self.trip.back.read(self.trip.pivots(texts))
+        return self.trip.back, self.trip.read(texts, language)
 
     @property
     def _translates(self) -> bool:
         return True
 
-    def _rarity(self, word: str) -> float:
-        return 1.0
+    def _can_write(self, word: str) -> bool:
+        return self.trip.pieces.can_write(self.text.apply(word))
 
     def _knows(self, word: str) -> bool:
-        return self.trip.pieces.can_write(word)
+        return self._can_write(word)
 
     @property
     def _max_words(self) -> int:
@@ -71,29 +79,21 @@ class RoundTripModel(Paraphraser):
         too_long = f"it has {count} word pieces, and this model takes at most {MAX_PIECES}"
         return too_long if count > MAX_PIECES else None
 
-    def _reword(
-        self, texts: Sequence[str], n: int, generator: torch.Generator
-    ) -> list[list[Paraphrase]]:
+    def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         for text in texts:
             if self.text.cut_to and len(text.split()) > self.text.cut_to:
                 log.warning(
                     "This model reads only the first %d words of: %s", self.text.cut_to, text
                 )
-        texts = [self.text.apply(text) for text in texts]
-        masked = [Masked(text, self.trip.pieces) for text in texts]
-        sources = [mask.text for mask in masked]
-        limits = torch.tensor([len(own) + EXTRA_PIECES for own in self.trip.pieces.encode(sources)])
+        texts, pieces = [self.text.apply(text) for text in texts], self.trip.pieces
+        limits = torch.tensor([len(own) + EXTRA_PIECES for own in pieces.encode(texts)])
         if self._translates:
             limits = self.trip.back.limits(limits)
         settings = self.decoding.search.widened(n)
-        found = search(*self._decoder(sources, generator), limits, settings, generator)
-        return [self._rank(*own) for own in zip(texts, masked, found, strict=True)]
-
-    def _rank(self, text: str, masked: Masked, found: list[Hypothesis]) -> list[Paraphrase]:
-        candidates, written = [], {}
-        for hypothesis in reversed(found):  # of two spellings, the likelier is written last
-            if output := masked.restore(self.trip.pieces.decode(hypothesis.tokens)):
-                written[words := split_words(output)] = output
-                candidates.append(Candidate(words, hypothesis.likelihood, None))
-        ranked = select(split_words(text), candidates, self._rarity, self.decoding.selection)
-        return [Paraphrase(written[candidate.words], candidate.score) for candidate in ranked]
+        candidates: list[list[Candidate]] = [[] for _ in texts]
+        for language in self.trip.languages[: self.decoding.pivots if self._translates else 1]:
+            decoder, source = self._decoder(texts, language, seed)
+            found = search(decoder, source, limits, settings, torch.Generator().manual_seed(seed))
+            for own, hypotheses in zip(candidates, found, strict=True):
+                own += (Candidate(pieces.decode(h.tokens), h.likelihood) for h in hypotheses)
+        return [Draw(own, [candidate.text for candidate in own]) for own in candidates]

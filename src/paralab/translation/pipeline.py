@@ -14,7 +14,8 @@ from paralab.data.bitext import Bitext, read_bitext, sample_bitext
 from paralab.data.datamodule import Example, PairDataModule
 from paralab.decoding.paraphraser import TEXTS_IN_A_BATCH
 from paralab.errors import ParalabError
-from paralab.nets.pretrained import Pretrained
+from paralab.nets.pieces import Pieces
+from paralab.nets.pretrained import Pretrained, save_pretrained
 from paralab.training.distributed import is_main_process
 from paralab.training.model_folder import ModelFolder
 from paralab.training.module import Seq2Seq, collate
@@ -22,8 +23,7 @@ from paralab.training.report import command, layout
 from paralab.training.run_folder import Stopwatch, start_run, write_results
 from paralab.training.trainer import fit
 from paralab.translation.network import TranslatorNetwork, learn_bpe
-from paralab.translation.pieces import Pieces
-from paralab.translation.roundtrip import DIRECTIONS, Leg, RoundTrip, save_translator
+from paralab.translation.roundtrip import DIRECTIONS, Leg, RoundTrip
 from paralab.translation.settings import TranslatorSettings
 from paralab.translation.translator import Translator
 
@@ -108,11 +108,12 @@ def _save(
     legs = []
     for direction, translator in translators.items():
         path = run / "checkpoints" / direction
-        save_translator(translator.model, translator.tokenizer, path)
+        save_pretrained(translator.model, translator.tokenizer, path)
         legs.append(Leg(Pretrained(str(path))))
-    saved = {"text": asdict(settings.text), "decoding": asdict(settings.decoding)}
+    saved = {"text": asdict(settings.text)}
     with ModelFolder.create(run / "model", "translator", bitext.label, saved) as folder:
         RoundTrip(legs[0], legs[1], Pieces(translators["back"].tokenizer)).save(folder)
+        folder.write_decoding(settings.decoding, settings.bundle)
 
 
 def _report(

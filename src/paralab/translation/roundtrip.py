@@ -5,14 +5,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import torch
 from cachetools import LRUCache
 
 from paralab.errors import ParalabError
-from paralab.nets.pretrained import Pretrained, quietly
+from paralab.nets.pieces import Pieces
+from paralab.nets.pretrained import Pretrained, quickest_dtype, quietly, save_pretrained
 from paralab.training.model_folder import CARD, ModelFolder
-from paralab.translation.pieces import Pieces
 from paralab.translation.settings import RoundTripSettings
-from paralab.translation.translator import Translator
+from paralab.translation.translator import PIVOT, Translator
 
 FILE_NAME = "translators.json"
 TOKENIZER = "tokenizer"
@@ -29,18 +30,21 @@ class Leg(NamedTuple):
 class RoundTrip:
     """The translators are loaded on first use, so that set2seq alone needs neither."""
 
-    def __init__(self, forth: Leg, back: Leg, pieces: Pieces) -> None:
+    def __init__(
+        self, forth: Leg, back: Leg, pieces: Pieces, languages: Sequence[str] = ("",)
+    ) -> None:
         self.legs = dict(zip(DIRECTIONS, (forth, back), strict=True))
-        self.pieces = pieces
+        self.pieces, self.languages = pieces, list(languages)
         self._models: dict[Pretrained, Any] = {}
-        self._pivots: LRUCache[str, str] = LRUCache(CACHED_PIVOTS)
+        self._pivots: LRUCache[tuple[str, str], str] = LRUCache(CACHED_PIVOTS)
 
     @classmethod
     def find(cls, settings: RoundTripSettings) -> Self:
         forth = _find(settings.model, "forth")
         back = _find(settings.back or settings.model, "back")
-        trip = cls(Leg(forth), Leg(back), Pieces(back.tokenizer()))
-        languages = settings.language, settings.pivot
+        pivots = list(dict.fromkeys(name.strip() for name in settings.pivot.split(",")))
+        trip = cls(Leg(forth), Leg(back), Pieces(back.tokenizer()), pivots)
+        languages = settings.language, PIVOT
         for direction, (source, target) in zip(
             DIRECTIONS, (languages, languages[::-1]), strict=True
         ):
@@ -55,6 +59,10 @@ class RoundTrip:
                 "Name the other direction's model with --translator.back, or give a "
                 "--translator.prompt."
             )
+        if len(pivots) > 1 and not all(PIVOT in leg.prompt for leg in trip.legs.values()):
+            raise ParalabError(
+                "Several pivot languages need a --translator.prompt with {source} and {target}."
+            )
         return trip
 
     @classmethod
@@ -65,21 +73,23 @@ class RoundTrip:
             )
 
         with folder.reading(FILE_NAME):
-            forth, back = (leg(**folder.read_json(FILE_NAME)[name]) for name in DIRECTIONS)
-        return cls(forth, back, Pieces(Pretrained(str(folder.path / TOKENIZER)).tokenizer()))
+            saved = folder.read_json(FILE_NAME)
+            forth, back = (leg(**saved[name]) for name in DIRECTIONS)
+            languages = list(map(str, saved.get("pivots") or [""]))
+        pieces = Pieces(Pretrained(str(folder.path / TOKENIZER)).tokenizer())
+        return cls(forth, back, pieces, languages)
 
     def save(self, folder: ModelFolder, bundle: bool = False) -> None:
         """A public model is named, unless it is to be bundled. A local one is copied."""
         copies: dict[Pretrained, Pretrained] = {}
-        saved = {}
+        saved: dict[str, Any] = {"pivots": self.languages}
         with quietly():
             self.pieces.tokenizer.save_pretrained(str(folder.path / TOKENIZER))
             for direction, leg in self.legs.items():
                 if leg.source not in copies and (bundle or not leg.source.revision):
                     copies[leg.source] = Pretrained(direction)
-                    save_translator(
-                        self._model(leg), leg.source.tokenizer(), folder.path / direction
-                    )
+                    model, tokenizer = leg.source.model(), leg.source.tokenizer()
+                    save_pretrained(model, tokenizer, folder.path / direction)
                 saved[direction] = copies.get(leg.source, leg.source)._asdict()
                 saved[direction]["prompt"] = leg.prompt
         folder.write_json(FILE_NAME, saved)
@@ -98,17 +108,21 @@ class RoundTrip:
             )
         return translator
 
-    def pivots(self, texts: Sequence[str]) -> list[str]:
-        """Each text in the pivot language, or as it is if its translation does not end."""
-        found = {text: self._pivots[text] for text in texts if text in self._pivots}
+    def read(self, texts: Sequence[str], language: str) -> Any:
+        """What the back-translator encodes: the texts in a pivot language."""
+        return self.back.read(self.pivots(texts, language), language)
+
+    def pivots(self, texts: Sequence[str], language: str) -> list[str]:
+        """Each text in that language, or as it is if its translation does not end."""
+        found = {t: self._pivots[t, language] for t in texts if (t, language) in self._pivots}
         if new := [text for text in texts if text not in found]:
-            for text, pivot in zip(new, self.forth.translate(new), strict=True):
-                found[text] = self._pivots[text] = pivot or text
+            for text, pivot in zip(new, self.forth.translate(new, language), strict=True):
+                found[text] = self._pivots[text, language] = pivot or text
         return [found[text] for text in texts]
 
     def _model(self, leg: Leg) -> Any:
         if leg.source not in self._models:
-            self._models[leg.source] = leg.source.model()
+            self._models[leg.source] = leg.source.model().to(quickest_dtype(torch.device("cpu")))
         return self._models[leg.source]
 
     def _translator(self, leg: Leg) -> Translator:
@@ -120,14 +134,6 @@ class RoundTrip:
                 "Save the model with its own tokenizer."
             )
         return translator
-
-
-def save_translator(model: Any, tokenizer: Any, path: Path) -> None:
-    with quietly():
-        model.save_pretrained(path)
-        tokenizer.save_pretrained(str(path))
-    for weights in path.glob("*.safetensors"):  # they are written for their owner alone
-        weights.chmod((path / "config.json").stat().st_mode)
 
 
 def _find(name: str, direction: str) -> Pretrained:

@@ -1,8 +1,9 @@
 """Which translators make the round trip, and how one is trained."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
-from paralab.decoding.settings import SearchSettings, SelectionSettings
+from paralab.decoding.settings import DecodingSettings, Preset
 from paralab.settings import require, require_at_least
 from paralab.training.settings import RunSettings, StageSettings
 
@@ -16,11 +17,9 @@ class RoundTripSettings:
             a run of `paralab train translator`.
         back: What translates back; null means the same.
         language: The language of the texts, as the prompt names it.
-        pivot: The pivot language, as the prompt names it.
+        pivot: The pivot language, as the prompt names it, or several with commas between.
         prompt: Goes before each text, with {source} and {target} filled in. With null, T5 models
             get their own and others get none.
-        bundle: Copy public models into the model folder, for machines that are offline. Local
-            ones are always copied.
     """
 
     model: str = "google/flan-t5-small"
@@ -28,7 +27,6 @@ class RoundTripSettings:
     language: str = "English"
     pivot: str = "German"
     prompt: str | None = None
-    bundle: bool = False
 
 
 @dataclass
@@ -51,18 +49,20 @@ class TextSettings:
 
 
 @dataclass
-class DecodingSettings:
-    """How the trained model writes.
+class TripDecodingSettings(DecodingSettings):
+    """How the trained model writes under the preset `best`. The others depart from this.
 
     Args:
-        search: The search for candidates.
-        selection: The choice among them.
+        pivots: The most pivot languages to search from; null means all that the model has.
     """
 
-    search: SearchSettings = field(default_factory=SearchSettings)
-    selection: SelectionSettings = field(
-        default_factory=lambda: SelectionSettings(min_faithfulness=0.0)
-    )
+    pivots: int | None = None
+
+    def __post_init__(self) -> None:
+        require_at_least(1, self)
+
+    def departures(self, preset: Preset) -> dict[str, Any]:
+        return super().departures(preset) | ({} if preset == "best" else {"pivots": 1})
 
 
 @dataclass
@@ -112,4 +112,4 @@ class TranslatorSettings(RunSettings):
     text: TextSettings = field(default_factory=TextSettings)
     network: TranslatorSize = field(default_factory=TranslatorSize)
     stage: StageSettings = field(default_factory=lambda: StageSettings(learning_rate=2e-3))
-    decoding: DecodingSettings = field(default_factory=DecodingSettings)
+    decoding: TripDecodingSettings = field(default_factory=TripDecodingSettings)

@@ -10,10 +10,11 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from paralab.decoding.search import search
 from paralab.decoding.settings import SearchSettings
-from paralab.translation.pieces import Pieces
+from paralab.nets.pieces import Pieces
 
 # A translation may have this many pieces for each of its source's, and a few more.
 GROWTH, EXTRA_PIECES = 3, 12
+PIVOT = "{pivot}"
 
 
 class TranslatorState(NamedTuple):
@@ -42,9 +43,9 @@ class Translator:
         renamed = "cache" in signature(model.forward).parameters
         self._cache_name = "cache" if renamed else "past_key_values"
 
-    def read(self, texts: Sequence[str]) -> Any:
-        """What `encode` takes."""
-        prompts = [self.prompt + text for text in texts]
+    def read(self, texts: Sequence[str], language: str = "") -> Any:
+        """What `encode` takes. `language` is the pivot, for a prompt that leaves it open."""
+        prompts = [self.prompt.replace(PIVOT, language) + text for text in texts]
         return self.tokenizer(prompts, padding=True, return_tensors="pt", verbose=False)
 
     def encode(self, source: Any) -> TranslatorState:
@@ -63,7 +64,7 @@ class Translator:
             use_cache=True,
             **{self._cache_name: state.cache},
         )
-        logits = output.logits[:, -1]
+        logits = output.logits[:, -1].float()
         logits[:, self._banned] = -torch.inf
         return logits.log_softmax(-1), state._replace(cache=output[self._cache_name])
 
@@ -71,10 +72,10 @@ class Translator:
         """`lengths`, or what the model's positions allow if that is less."""
         return lengths.clamp(max=getattr(self.model.config, "max_position_embeddings", 1024) - 2)
 
-    def translate(self, texts: Sequence[str]) -> list[str | None]:
+    def translate(self, texts: Sequence[str], language: str = "") -> list[str | None]:
         """Greedily. A translation that runs on without ending is None."""
-        source = self.read(texts)
-        prompt_length = len(self.tokenizer.tokenize(self.prompt))
+        source = self.read(texts, language)
+        prompt_length = len(self.tokenizer.tokenize(self.prompt.replace(PIVOT, language)))
         lengths = source["attention_mask"].sum(1) - prompt_length
         limits = self.limits(GROWTH * lengths + EXTRA_PIECES)
         found = search(self, source, limits, SearchSettings("greedy"))

@@ -1,11 +1,8 @@
-"""The word pieces that a translator writes, which any decoder beside it must write too."""
+"""The word pieces of a pretrained model, which any decoder beside it must write too."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any
-
-from paralab.data.words import split_chunks
 
 CACHED_WORDS = 200_000
 
@@ -28,6 +25,15 @@ class Pieces:
         encoded = self.tokenizer(text_target=list(texts), add_special_tokens=False, verbose=False)
         return encoded["input_ids"]
 
+    def sources(self, texts: Sequence[str]) -> list[list[int]]:
+        """With the special pieces that the model expects around its input."""
+        return self.tokenizer(list(texts), verbose=False)["input_ids"]
+
+    def targets(self, texts: Sequence[str]) -> list[list[int]]:
+        """With any special pieces that open an output, and up to the one that ends it."""
+        rows = self.tokenizer(text_target=list(texts), verbose=False)["input_ids"]
+        return [row[: (row + [self.end]).index(self.end)] + [self.end] for row in rows]
+
     def decode(self, pieces: Sequence[int]) -> str:
         return " ".join(self.tokenizer.decode(pieces, skip_special_tokens=True).split())
 
@@ -42,28 +48,3 @@ class Pieces:
 
     def _of_word(self, word: str) -> tuple[int, ...]:
         return tuple(self.encode([f" {word}"])[0])
-
-
-class Masked:
-    """A text in which stand-ins, x1, x2, ..., carry the words that the pieces cannot spell."""
-
-    def __init__(self, text: str, pieces: Pieces) -> None:
-        lost = dict.fromkeys(word for word in split_chunks(text) if not pieces.can_write(word))
-        taken = set(re.findall(r"x\d+", text.lower()))
-        free = (name for n in range(len(taken) + len(lost)) if (name := f"x{n + 1}") not in taken)
-        names = dict(zip(lost, free, strict=False))
-        self._words = {name: word for word, name in names.items()}
-        self.text = " ".join(_swap(chunk, names) for chunk in text.split())
-
-    def restore(self, output: str) -> str | None:
-        """`output` with the words put back, or None if it has lost one."""
-        stand_in = re.compile(r"\b[xX]\d+\b")
-        if not self._words.keys() <= {name.lower() for name in stand_in.findall(output)}:
-            return None
-        return stand_in.sub(lambda found: self._words.get(found[0].lower(), found[0]), output)
-
-
-def _swap(chunk: str, names: dict[str, str]) -> str:
-    for word in split_chunks(chunk):
-        chunk = chunk.replace(word, names.get(word, word), 1)
-    return chunk

@@ -1,0 +1,43 @@
+"""The judges' shares for any model, on 300 English sentences of newstest2017.
+
+    PARALAB_CORPORA=path python benchmarks/news.py runs/set2seq-common > outputs.jsonl
+
+Lines 10, 20, ... of the German-English set are the test. Lines 5, 15, ... are for tuning, with
+--split valid. The outputs go to standard output, and the shares to standard error.
+"""
+
+import argparse
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+import paralab
+from paralab.data.files.textfile import read_lines
+from paralab.decoding.settings import PRESETS
+from paralab.evaluation.evaluate import provenance, run_model, shares
+from paralab.evaluation.judges import judged, refuse_as_selector
+from paralab.evaluation.protocols import figures
+
+FIRST_LINE = {"test": 10, "valid": 5}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("--split", choices=FIRST_LINE, default="test")
+    parser.add_argument("--preset", choices=PRESETS, default="best")
+    options = parser.parse_args()
+    file = Path(os.environ["PARALAB_CORPORA"], "translation", "de-en", "newstest2017.en.gz")
+    sentences = list(read_lines(file))[FIRST_LINE[options.split] - 1 :: 10][:300]
+    model = paralab.load(options.model)
+    chosen = provenance(model, options.preset)
+    refuse_as_selector(chosen.get("selector"))
+
+    start = time.monotonic()
+    records = run_model(model, [[text] for text in sentences], preset=options.preset)[1]
+    summary = {"items": len(records), "seconds": round(time.monotonic() - start), **chosen}
+    summary["unanswered"] = 100 * sum(not record.paraphrases for record in records) / len(records)
+    records = judged(records)
+    print(*(record.to_json() for record in records), sep="\n")
+    print(json.dumps(summary | figures(shares(records)), indent=1), file=sys.stderr)

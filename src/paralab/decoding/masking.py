@@ -1,0 +1,67 @@
+"""Stand-ins for the parts of a text that a generator cannot be trusted to copy."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from itertools import count
+
+import regex
+
+from paralab.data.words import split_chunks
+from paralab.decoding.candidates import Draw
+from paralab.decoding.terms import VERBATIM, pattern
+
+
+class Masked:
+    """Hides addresses, code, the `hidden` phrases, and words that the model cannot write.
+
+    The stand-in is the word without its accents if that will do, and else x1, x2, ...
+    """
+
+    def __init__(
+        self, text: str, can_write: Callable[[str], bool], hidden: Sequence[str] = ()
+    ) -> None:
+        self._taken, self._parts = text.lower(), dict[str, str]()
+        self._numbered = (name for n in count(1) if (name := f"x{n}") not in self._taken)
+        longest_first = sorted(hidden, key=len, reverse=True)
+        text = VERBATIM.sub(lambda found: self._name(found[0]), text)
+        for phrase in longest_first:
+            text = pattern(phrase).sub(lambda found: self._name(found[0]), text)
+        self.text = " ".join(self._spell(chunk, can_write) for chunk in text.split())
+
+    def reveal(self, draw: Draw) -> Draw:
+        """The draw with the parts put back, less the candidates that have lost one."""
+        candidates = [
+            c._replace(text=text) for c in draw.candidates if (text := self.restore(c.text))
+        ]
+        return Draw(
+            candidates, [self.restore(text, strict=False) or "" for text in draw.references]
+        )
+
+    def restore(self, output: str, strict: bool = True) -> str | None:
+        """`output` with the parts put back. If it is `strict` and has lost one, None."""
+        for name, part in reversed(self._parts.items()):  # a later part may hold an earlier name
+            stand_in = regex.compile(rf"{regex.escape(name)}(?!\d)", regex.IGNORECASE)
+            if not name[1:].isdigit():
+                stand_in = pattern(name, any_case=True)
+            output, found = stand_in.subn(part.replace("\\", r"\\"), output)
+            if strict and not found:
+                return None
+        return output
+
+    def _spell(self, chunk: str, can_write: Callable[[str], bool]) -> str:
+        for word in split_chunks(chunk):
+            if not can_write(word):
+                letters = regex.sub(r"\p{M}", "", unicodedata.normalize("NFD", word))
+                usable = (
+                    letters.strip() and can_write(letters) and letters.lower() not in self._taken
+                )
+                chunk = chunk.replace(word, self._name(word, letters if usable else None), 1)
+        return chunk
+
+    def _name(self, part: str, name: str | None = None) -> str:
+        names = {known: name for name, known in self._parts.items()}
+        if part not in names:
+            free = name and name.lower() not in map(str.lower, self._parts)
+            names[part] = name if name and free else next(self._numbered)
+            self._parts[names[part]] = part
+        return names[part]

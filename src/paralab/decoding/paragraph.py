@@ -1,0 +1,48 @@
+"""A text as its sentences, and what stands between them."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import regex
+
+from paralab.decoding.terms import VERBATIM, pattern
+
+_ABBREVIATIONS = (
+    "mr mrs ms dr prof st mt vs etc inc ltd co corp jr sr gen gov sen rep rs fig approx"
+)
+_GAP = regex.compile(
+    r"""
+      (?<= [?!] | (?<! \b(?i:\L<short>) | \b\p{L} | \.\. ) \. )
+      (?: ["'”’)\]]+ \K \s++ (?=\P{Ll}) | \s++ )
+      (?: (?<=\n\s*) (?:[-*•]|\d+[.)]) \s+ )?
+    | (?<!\s) [^\S\n]*+ \n (?: \s* (?:[-*•]|\d+[.)]) \s+ | [^\S\n]* \n \s* )
+    """,
+    regex.VERBOSE,
+    short=_ABBREVIATIONS.split(),
+)
+_BULLET = regex.compile(r"\s*+(?:(?:[-*•]|\d+[.)])\s+)?")
+
+
+class Paragraph:
+    """A sentence ends at its mark, a blank line or a list's next item; never inside a term."""
+
+    def __init__(self, text: str, keep: Sequence[str] = (), whole: bool = False) -> None:
+        """With `whole`, all of it counts as one sentence."""
+        self.text = text
+        patterns = [] if whole else [VERBATIM, *(pattern(own, any_case=True) for own in keep)]
+        terms = [found.span() for own in patterns for found in own.finditer(text)]
+        opening = _BULLET.match(text)
+        start = opening.end() if opening else 0
+        end = max(start, len(text.rstrip()))
+        gaps = [
+            gap.span()
+            for gap in (() if whole else _GAP.finditer(text, start, end))
+            if not any(first <= gap.start() < last for first, last in terms)
+        ]
+        gaps = [(0, start), *gaps, (end, len(text))]
+        self.sentences = [text[before[1] : after[0]] for before, after in pairwise(gaps)]
+        self._gaps = [text[first:last] for first, last in gaps]
+
+    def join(self, sentences: Sequence[str]) -> str:
+        parts = zip(self._gaps, [*sentences, ""], strict=True)
+        return "".join(gap + sentence for gap, sentence in parts).strip()

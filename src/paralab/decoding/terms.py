@@ -1,0 +1,92 @@
+"""The parts of a text that a paraphrase has to repeat letter for letter."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
+
+import regex
+
+from paralab.data.stopwords import STOPWORDS
+from paralab.data.words import Sentence
+
+# Addresses and code. To a generator they are noise, so it never sees them.
+VERBATIM = regex.compile(
+    r"""
+      ```.+?``` | `[^`]+`
+    | (?: \b[a-z][a-z0-9+]*+:// | \bwww\. ) \S*[\w/=#]
+    | (?<![\w.+-]) [\w.+-]++ @ [\w-]++ (?: \.[\w-]+ )+
+    | (?<![\w.]) [\w.]++ (?: (\( (?: [^()] | (?1) )*+ \)) | \[ [^][]*+ \] )+ (?<!\w\(s\))
+    | </?\w[^<>]*> | \$?\{\{?[^{}]*\}\}?
+    """,
+    regex.VERBOSE | regex.IGNORECASE | regex.DOTALL,
+)
+# Among what stands between spaces: numbers, symbols, identifiers, and letters beyond ASCII.
+_TECHNICAL = regex.compile(
+    r"""
+      [\d_+#@=\\^~|<>*$%] | [^\p{ASCII}\p{P}] | \w\.\w\w | \p{Ll}\p{Lu} | \w&\w | ::
+    | ^(?: --? | \.*/ | \. )\w
+    """,
+    regex.VERBOSE,
+)
+_CHUNK = regex.compile(r"(?:(?!\.\.\.|[—–]|[?!,;](?=[a-zA-Z]))\S)+")
+_ENCLOSURE = regex.compile(r"""^[("'“‘\[]*+(.*?)(?:['’]s)?[)"'”’\].,;:?!]*$""")
+# Beyond this share of capitalised words, a text is a title, and its capitals mark no names.
+TITLE_SHARE = 0.8
+
+
+def find_terms(text: str, keep: Sequence[str] = ()) -> list[str]:
+    """The phrases of `keep` that it has, and its addresses, code, numbers and names."""
+    prose = VERBATIM.sub(" ; ", text)
+    verbatim = [found[0] for found in VERBATIM.finditer(text)]
+    terms = [*find_kept(text, keep), *verbatim, *_technical(prose), *_names(Sentence(prose))]
+    return list(dict.fromkeys(terms))
+
+
+def find_kept(text: str, keep: Sequence[str]) -> list[str]:
+    """The phrases of `keep` that it has, in any case, as it writes them."""
+    return [found[0] for phrase in keep for found in pattern(phrase, any_case=True).finditer(text)]
+
+
+@lru_cache(maxsize=4096)
+def pattern(term: str, any_case: bool = False) -> regex.Pattern[str]:
+    """Finds `term` whole: neither "C" in "C++" nor "3" in "3.50"."""
+    term = term.strip()
+    body = r"\s+".join(map(regex.escape, term.split()))
+    opening = r"(?<![\p{Latin}\d_]|\d[.,])" if term[0].isalnum() else ""
+    closing = r"(?![\p{Latin}\d_+#]|[.,]\d)" if term[-1].isalnum() else ""
+    return regex.compile(opening + body + closing, regex.IGNORECASE if any_case else 0)
+
+
+def has_term(text: str, term: str) -> bool:
+    """A term in lower case may gain a capital by opening the text."""
+    opened = term[0].upper() + term[1:]
+    return bool(pattern(term).search(text) or (term[0].islower() and pattern(opened).match(text)))
+
+
+def _technical(text: str) -> Iterator[str]:
+    for chunk in _CHUNK.findall(text):
+        core = _ENCLOSURE.sub(r"\1", chunk)
+        if _TECHNICAL.search(core):
+            yield core
+
+
+def _names(sentence: Sentence) -> Iterator[str]:
+    """Runs of capitalised words. Any word can open a sentence, so there one alone is no name."""
+    written, words = sentence.written, sentence.words
+    lettered = [word for word in written if word[0].isalpha()]
+    capitalised = [word for word in lettered if word[0].isupper()]
+    grammar = [w for w in lettered[1:] if w.lower() in STOPWORDS and not w.startswith("I")]
+    is_title = len(capitalised) > TITLE_SHARE * len(lettered) and any(map(str.istitle, grammar))
+    if is_title or sentence.text.isupper():
+        return
+
+    def is_name(i: int) -> bool:
+        acronym = len(written[i]) > 1 and written[i].isupper() and written[i].isalpha()
+        return acronym or (written[i][0].isupper() and words[i] not in STOPWORDS)
+
+    for named, group in groupby(range(len(words)), is_name):
+        run = list(group)
+        if named and (
+            run[1:] or not sentence.starts_sentence(run[0]) or not written[run[0]].istitle()
+        ):
+            yield sentence.render(run)
