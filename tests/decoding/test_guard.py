@@ -35,6 +35,15 @@ CASES = [
         "how do i turn a string into an int",
         "convert an int to a string",
     ],
+    ["Is 5 cold?", "Does 5 count as cold?", "Is -5 cold?", "Is $5 cold?", "Is 5 million cold?"],
+    ["Why is 5 - 3 two?", "How is 5 - 3 two?", "Why is 5 / 3 two?", "Why is 5 - 3 three?"],
+    ["Is Paris Safe For Me?", "Am I safe in Paris?", "Is Rome Safe For Me?"],
+    ["Is it hot in May?", "Does it get hot in May?", "Is it hot?"],
+    [
+        "Go from San Diego to San Jose",
+        "Go to San Jose from San Diego",
+        "Go to San Diego from San Jose",
+    ],
     ["Did Ann pay Bo?", "Was Bo paid by Ann?", "Did Bo pay Ann?"],
     ["Is tea better than coffee?", "Does tea beat coffee?", "Is coffee better than tea?"],
     ["Should I eat before running?", "Must I eat before running?", "Should I eat after running?"],
@@ -49,6 +58,11 @@ def test_terms_negations_and_directions_must_survive(case):
     source, sound, *unsound = case
     assert Guard(source).passes(sound)
     assert not [text for text in unsound if Guard(source).passes(text)]
+
+
+def test_an_opening_word_may_change_if_it_is_known_to_be_no_name():
+    assert not Guard("Explain tides.").passes("Describe tides.")
+    assert Guard("Explain tides.", is_ordinary=lambda word: True).passes("Describe tides.")
 
 
 def test_a_kept_phrase_is_found_in_any_case_and_only_whole():

@@ -73,6 +73,23 @@ def test_a_huge_text_is_refused(model):
     assert not answer.paraphrases and "20,000" in answer.shortfall
 
 
+def test_a_huge_word_is_refused(model):
+    [answer] = model.answers(["Is a" + "_" * 19_000 + " big?"])
+    assert "a sentence may have 1,000" in answer.shortfall
+
+
+@pytest.mark.parametrize(
+    "text", ["He is No. 1 here.", "See vol. 2 by J. Doe.", "Yahoo! is a site.", "Run `a. B` now."]
+)
+def test_not_every_mark_ends_a_sentence(text):
+    assert Paragraph(f"{text} Next?").sentences == [text, "Next?"]
+
+
+@pytest.mark.parametrize("output", ["open x1 or x2", "open box1", "open x1s"])
+def test_no_stand_in_is_left_in_an_output(output):
+    assert Masked("open `a`", str.isascii).restore(output) is None
+
+
 def test_a_users_setting_beats_the_preset(model):
     assert model.under("fast").decoding.search.width == 4
     model.overridden = {"search.width"}

@@ -1,6 +1,7 @@
 import pytest
 
 from paralab.decoding.candidates import Candidate, Draw
+from paralab.decoding.guard import Guard
 from paralab.decoding.meaning import first_kept, load_selector
 from paralab.decoding.selection import rank, unranked
 from paralab.decoding.settings import SELECTOR, SelectionSettings
@@ -14,7 +15,7 @@ def chosen(*candidates, references=None, source=SOURCE, keep=(), **settings):
 
     offered = [Candidate(*candidate) for candidate in candidates]
     draw = Draw(offered, references or [candidate.text for candidate in offered])
-    ranked = rank(source, draw, rarity, keep, SelectionSettings(**settings))
+    ranked = rank(source, draw, Guard(source, keep), rarity, SelectionSettings(**settings))
     assert all(0 <= candidate.score <= 1 for candidate in ranked)
     return [(candidate.text, candidate.rule) for candidate in ranked]
 
@@ -64,6 +65,25 @@ def test_the_sources_capitals_are_put_back():
     assert found == [("Can an iPhone run Linux?", None)]
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "get a U.S. visa?",
+        "use .gitignore or `f().g`?",
+        "tell us if the US is big?",
+        "open www.a.b/s?q=b",
+    ],
+)
+def test_capitals_that_are_right_stay(rest):
+    assert chosen((f"how can I {rest}", 0.5), source=f"How do I {rest}") == [
+        (f"How can I {rest}", None)
+    ]
+
+
+def test_a_hyphen_or_a_space_makes_no_paraphrase():
+    assert chosen(("what 's cheap-tea", 0.5), source="what's cheap tea") == []
+
+
 def test_a_forced_draft_is_checked_only_for_kept_phrases():
     forced = ("do not learn go in oslo", 0.1, "rule", "forced")
     assert chosen(("how does one learn go in oslo ?", 0.9), forced)[0] == (forced[0], "rule")
@@ -72,8 +92,8 @@ def test_a_forced_draft_is_checked_only_for_kept_phrases():
 
 def test_without_selection_a_copy_leaves_a_gap():
     draw = Draw([Candidate("why", 0.2), Candidate(SOURCE, 0.9), Candidate("how", 0.1)], [])
-    assert unranked(SOURCE, draw, 1, ()) == []
-    assert unranked(SOURCE, draw, 2, ()) == [Candidate("why", 0.2)]
+    assert unranked(SOURCE, draw, Guard(SOURCE), 1) == []
+    assert unranked(SOURCE, draw, Guard(SOURCE), 2) == [Candidate("why", 0.2)]
 
 
 @pytest.mark.parametrize(("checks", "expected"), [(3, ["same 1", "same 2"]), (2, [])])

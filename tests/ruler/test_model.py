@@ -107,3 +107,16 @@ def test_a_local_selector_is_copied_and_a_public_one_is_named(model, folder, sel
     moved = shutil.move(tmp_path / "other", tmp_path / "moved")
     assert str(tmp_path) not in (moved / "model.json").read_text()
     assert load_selector(paralab.load(moved).decoding.selection.selector)([("a", "b")])
+
+
+def test_a_rule_that_swaps_has_no_credit_where_nothing_moved():
+    rule = Rule.parse("is $1 better than $2 -> is $2 worse than $1")
+    source = split_words("is the big cat better than the big dog")
+    assert not rule.explains(source, split_words("is the big cat worse than the big dog"))
+    assert rule.explains(source, split_words("is a big dog worse than the big cat"))
+
+
+def test_a_forced_rule_can_name_a_word_that_the_generator_never_sees(model):
+    rules = ["open www.a.example $1 -> visit www.a.example $1"]
+    [found] = model.paraphrase(["Open www.a.example in `f().g`"], preset="fast", rules=rules)
+    assert found[0].text == "Visit www.a.example in `f().g`"

@@ -21,6 +21,7 @@ _WORD = regex.compile(
     """,
     regex.VERBOSE | regex.IGNORECASE,
 )
+_PLAIN_OPENING = regex.compile(r"\p{Ll}[\p{Ll}'’-]*+[,:;.?!]?(?!\S)")
 SENTENCE_ENDS = frozenset(".?!")
 _NO_SPACE_BEFORE = frozenset([*".?!,:;)]}%”", "'s"])
 _NO_SPACE_AFTER = frozenset("([{$“")
@@ -51,6 +52,11 @@ def word_key(chunk: str) -> str:
 
 def is_punctuation(word: str) -> bool:
     return not any(map(str.isalnum, word))
+
+
+def capitalised(text: str) -> str:
+    """With a capital first, unless it opens with the likes of "iPhone" or "len(x)"."""
+    return text[0].upper() + text[1:] if _PLAIN_OPENING.match(text) else text
 
 
 def bare(words: Words) -> Words:
@@ -138,15 +144,18 @@ class Sentence:
         """
         forms: dict[str, list[str]] = {}
         for i, (word, written) in enumerate(zip(self.words, self.written, strict=True)):
-            if not self.starts_sentence(i) or written[1:] != written[1:].lower():
+            if not (self.starts_sentence(i) and written.istitle()):
                 forms.setdefault(word, []).append(written)
-        text = ""
-        for j, (word, written) in enumerate(zip(other.words, other.written, strict=True)):
-            spelled = written if written in forms.get(word, [written]) else forms[word][0]
-            if other.starts_sentence(j) and spelled.islower() and self._opens_with_capital:
-                spelled = spelled[0].upper() + spelled[1:] if spelled.isalpha() else written
-            text += other._gaps[j] + spelled
-        return text
+        neighbours, spelled = word_pairs(self.words), list(other.written)
+        for j, word in enumerate(other.words):
+            new_start = (
+                j and other.starts_sentence(j) and other.words[j - 1 : j + 1] not in neighbours
+            )
+            # Beside "the US" that is already right, "us" is another word.
+            if word in forms and not new_start and not set(forms[word]) & set(other.written):
+                spelled[j] = forms[word][0]
+        text = "".join(gap + written for gap, written in zip(other._gaps, spelled, strict=True))
+        return capitalised(text) if self._opens_with_capital else text
 
     @property
     def _opens_with_capital(self) -> bool:

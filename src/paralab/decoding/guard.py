@@ -1,21 +1,30 @@
 """Changes of meaning that show in the words, and that models of entailment often overlook."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 import regex
 
 from paralab.data.stopwords import STOPWORDS
-from paralab.data.words import Words, bare, is_punctuation, split_words
-from paralab.decoding.terms import find_terms, has_term
+from paralab.data.words import Sentence, Words, bare, split_words
+from paralab.decoding.terms import VERBATIM, count_term, find_kept, find_terms
 
 _NEGATION = regex.compile(
     r"""no | not | never | none | nothing | nobody | nowhere | neither | without | cannot | \w+n't
-    | (?: do | does | did | is | are | was | were | has | have ) nt
-    | (?: ca | wo | could | should | would ) nt
+    | (?: do | does | did | is | are | was | were | has | have | had ) nt
+    | (?: ai | ca | wo | could | should | would ) nt
     """,
     regex.VERBOSE,
+)
+# Without "one", which is more often a pronoun.
+_NUMBERS = frozenset(
+    regex.findall(
+        r"\w+",
+        """zero two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+        sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety
+        hundred thousand lakh million crore billion trillion dozen half twice""",
+    )
 )
 _DETERMINERS = frozenset(["a", "an", "the", "my", "your", "our", "their", "his", "her", "'s"])
 # What stands on either side of these may change places.
@@ -26,29 +35,55 @@ _DIRECTIONS = {"from": "from", "to": "to", "into": "to", "before": "before", "af
 class Guard:
     """Passes the rewordings of a source that keep its terms, its negations and its directions."""
 
-    def __init__(self, source: str, keep: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        source: str,
+        keep: Sequence[str] = (),
+        is_ordinary: Callable[[str], bool] = lambda word: False,
+    ) -> None:
+        """`is_ordinary` knows the words that are usually written in lower case."""
+        sentence = Sentence(source)
         self.terms = find_terms(source, keep)
-        self._words = split_words(source)
-        self._line = _line(self._words)
-        # A capital at the start may or may not mark a name, so the word stays, in either case.
-        self._opener = {w for w in self._words[:1] if source[0].isupper() and w not in STOPWORDS}
+        phrases = [*find_kept(source, keep), *(found[0] for found in VERBATIM.finditer(source))]
+        self._phrases = {phrase: count_term(source, phrase) for phrase in phrases}
+        self._words, self._names = sentence.words, [split_words(term) for term in self.terms]
+        self._line = self._line_of(self._words)
+        # At the start or in a title, a capital may or may not mark a name.
+        self._maybe_names = {
+            word
+            for word, written in zip(sentence.words, sentence.written, strict=True)
+            if written[0].isupper() and word not in STOPWORDS and not is_ordinary(word)
+        }
+
+    def keeps_phrases(self, output: str) -> bool:
+        """The user's own, and addresses and code, each as often as the source has it."""
+        return all(count_term(output, phrase) >= n for phrase, n in self._phrases.items())
 
     def passes(self, output: str) -> bool:
         words = split_words(output)
         return (
             _negations(words) == _negations(self._words)
-            and all(has_term(output, term) for term in self.terms)
-            and self._opener.issubset(words)
+            and _NUMBERS.intersection(words) == _NUMBERS.intersection(self._words)
+            and self._maybe_names.issubset(words)
+            and self.keeps_phrases(output)
+            and all(count_term(output, term) for term in self.terms)
             and not self._invents(output)
             and not self._repeats(words)
-            and not self._swaps(line := _line(words))
+            and not self._swaps(line := self._line_of(words))
             and not self._turns(line)
         )
 
     def _invents(self, output: str) -> bool:
-        """A name or number that the source does not have."""
+        """A name, a number or a sign that the source does not have."""
         named = {word for term in find_terms(output) for word in split_words(term)}
-        return any(not is_punctuation(word) for word in named.difference(self._words))
+        return not named.issubset(self._words)
+
+    def _line_of(self, words: Words) -> Words:
+        """Without determiners and marks, and with each term as one word."""
+        text = f" {' '.join(words)} "
+        for name in self._names:
+            text = text.replace(f" {' '.join(name)} ", f" {'_'.join(name)} ")
+        return tuple(word for word in bare(tuple(text.split())) if word not in _DETERMINERS)
 
     def _repeats(self, output: Words) -> bool:
         """A small model's stutter: "to Rome from Paris to Rome"."""
@@ -79,10 +114,6 @@ class Guard:
 
 def _negations(words: Words) -> int:
     return sum(bool(_NEGATION.fullmatch(word)) for word in words)
-
-
-def _line(words: Words) -> Words:
-    return tuple(word for word in words if word not in _DETERMINERS and not is_punctuation(word))
 
 
 def _directed(line: Words) -> Iterator[tuple[str, str]]:

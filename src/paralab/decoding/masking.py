@@ -2,13 +2,15 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
-from itertools import count
+from itertools import count, groupby
 
 import regex
 
 from paralab.data.words import split_chunks
 from paralab.decoding.candidates import Draw
 from paralab.decoding.terms import VERBATIM, pattern
+
+_STAND_IN = regex.compile(r"x\d+")
 
 
 class Masked:
@@ -23,9 +25,8 @@ class Masked:
         self._taken, self._parts = text.lower(), dict[str, str]()
         self._numbered = (name for n in count(1) if (name := f"x{n}") not in self._taken)
         longest_first = sorted(hidden, key=len, reverse=True)
-        text = VERBATIM.sub(lambda found: self._name(found[0]), text)
-        for phrase in longest_first:
-            text = pattern(phrase).sub(lambda found: self._name(found[0]), text)
+        for part in [VERBATIM, *map(pattern, longest_first)]:
+            text = self._hide(text, part)
         self.text = " ".join(self._spell(chunk, can_write) for chunk in text.split())
 
     def reveal(self, draw: Draw) -> Draw:
@@ -40,13 +41,25 @@ class Masked:
     def restore(self, output: str, strict: bool = True) -> str | None:
         """`output` with the parts put back. If it is `strict` and has lost one, None."""
         for name, part in reversed(self._parts.items()):  # a later part may hold an earlier name
-            stand_in = regex.compile(rf"{regex.escape(name)}(?!\d)", regex.IGNORECASE)
-            if not name[1:].isdigit():
-                stand_in = pattern(name, any_case=True)
-            output, found = stand_in.subn(part.replace("\\", r"\\"), output)
+            output, found = pattern(name, any_case=True).subn(part.replace("\\", r"\\"), output)
             if strict and not found:
                 return None
-        return output
+        strays = (name for name in _STAND_IN.findall(output.lower()) if name not in self._taken)
+        return None if strict and any(strays) else output
+
+    def _hide(self, text: str, part: regex.Pattern[str]) -> str:
+        """A stand-in is a word by itself, so it takes in the letters that touch the part."""
+        hidden = [False] * len(text)
+        for found in part.finditer(text):
+            hidden[slice(*found.span())] = [True] * len(found[0])
+        words = groupby(
+            zip(text, hidden, strict=True),
+            lambda own: own[1] or own[0] in "_+#" or own[0].isalnum(),
+        )
+        runs = (list(zip(*run, strict=True)) for _, run in words)
+        return "".join(
+            self._name("".join(run)) if any(flags) else "".join(run) for run, flags in runs
+        )
 
     def _spell(self, chunk: str, can_write: Callable[[str], bool]) -> str:
         for word in split_chunks(chunk):

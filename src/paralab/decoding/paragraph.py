@@ -7,12 +7,11 @@ import regex
 
 from paralab.decoding.terms import VERBATIM, pattern
 
-_ABBREVIATIONS = (
-    "mr mrs ms dr prof st mt vs etc inc ltd co corp jr sr gen gov sen rep rs fig approx"
-)
+_ABBREVIATIONS = """mr mrs ms dr prof st mt vs etc inc ltd co corp jr sr gen gov sen rep rs fig vol
+    approx ft lb oz jan feb mar apr aug sep sept oct nov dec"""
 _GAP = regex.compile(
     r"""
-      (?<= [?!] | (?<! \b(?i:\L<short>) | \b\p{L} | \.\. ) \. )
+      (?<= [?!] | (?<! \b(?i:\L<short>) | \b\p{L} | \.\. ) \. ) (?! (?<=\b[Nn]o\.) \s\d )
       (?: ["'”’)\]]+ \K \s++ (?=\P{Ll}) | \s++ )
       (?: (?<=\n\s*) (?:[-*•]|\d+[.)]) \s+ )?
     | (?<!\s) [^\S\n]*+ \n (?: \s* (?:[-*•]|\d+[.)]) \s+ | [^\S\n]* \n \s* )
@@ -37,7 +36,8 @@ class Paragraph:
         gaps = [
             gap.span()
             for gap in (() if whole else _GAP.finditer(text, start, end))
-            if not any(first <= gap.start() < last for first, last in terms)
+            if not _runs_on(text, gap)
+            and not any(first <= gap.start() < last for first, last in terms)
         ]
         gaps = [(0, start), *gaps, (end, len(text))]
         self.sentences = [text[before[1] : after[0]] for before, after in pairwise(gaps)]
@@ -46,3 +46,9 @@ class Paragraph:
     def join(self, sentences: Sequence[str]) -> str:
         parts = zip(self._gaps, [*sentences, ""], strict=True)
         return "".join(gap + sentence for gap, sentence in parts).strip()
+
+
+def _runs_on(text: str, gap: regex.Match[str]) -> bool:
+    """Where sentences open with capitals, "Yahoo! is" does not end at its mark."""
+    follows, mark = text[gap.end() : gap.end() + 1], text[gap.start() - 1]
+    return text[0].isupper() and follows.islower() and mark in ".!" and "\n" not in gap[0]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self, TypedDict, Unpack
 from paralab.data.stopwords import STOPWORDS
 from paralab.decoding.answer import NOTHING_FOUND, Answer, Paraphrase
 from paralab.decoding.candidates import Candidate, Draw
+from paralab.decoding.guard import Guard
 from paralab.decoding.masking import Masked
 from paralab.decoding.paragraph import Paragraph
 from paralab.decoding.selection import rank, unranked
@@ -24,6 +25,7 @@ TEXTS_IN_A_BATCH = 64
 HYPOTHESES_IN_A_SEARCH = 512
 MAX_PARAPHRASES = 50
 MAX_CHARACTERS = 20_000
+MAX_SENTENCE_CHARACTERS = 1_000
 
 
 class Options(TypedDict, total=False):
@@ -88,6 +90,14 @@ class Paraphraser(ABC):
     def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         """Candidates for each sentence; `n` paraphrases of it are wanted."""
 
+    def _revised(self, text: str, draw: Draw) -> Draw:
+        """A method's last word on a draw, which no longer has stand-ins."""
+        return draw
+
+    def _is_ordinary(self, word: str) -> bool:
+        """Whether a word is usually written in lower case."""
+        return False
+
     def _can_write(self, word: str) -> bool:
         return True
 
@@ -124,7 +134,11 @@ class Paraphraser(ABC):
     def _refusal(self, text: str) -> str | None:
         if len(text) > MAX_CHARACTERS:
             return f"it has {len(text):,} characters, and a text may have {MAX_CHARACTERS:,}"
-        return self._obstacle(text)
+        if (reason := self._obstacle(text)) or len(text) <= MAX_SENTENCE_CHARACTERS:
+            return reason
+        return (
+            f"it has {len(text):,} characters, and a sentence may have {MAX_SENTENCE_CHARACTERS:,}"
+        )
 
     def _reword(self, texts: Sequence[str], request: Request) -> dict[str, list[Candidate]]:
         """Where nothing is found, there is a second try, with stand-ins for the text's terms."""
@@ -145,10 +159,14 @@ class Paraphraser(ABC):
         draws = self._draw([mask.text for mask in masks.values()], n, seed)
         ranked = []
         for (text, mask), draw in zip(masks.items(), draws, strict=True):
+            draw, guard = (
+                self._revised(text, mask.reveal(draw)),
+                Guard(text, keep, self._is_ordinary),
+            )
             if settings.enabled:
-                ranked.append(rank(text, mask.reveal(draw), self._rarity, keep, settings))
+                ranked.append(rank(text, draw, guard, self._rarity, settings))
             else:
-                ranked.append(unranked(text, mask.reveal(draw), n, keep))
+                ranked.append(unranked(text, draw, guard, n))
         if settings.enabled and settings.selector:
             ranked = first_kept(list(masks), ranked, n, load_selector(settings.selector), settings)
         return {text: own[:n] for text, own in zip(masks, ranked, strict=True)}
@@ -167,3 +185,5 @@ def _check(texts: Iterable[str], n: int, options: Options) -> None:
             isinstance(value, list | tuple) and all(isinstance(x, str) and x.strip() for x in value)
         ):
             raise ParalabError(f"{name} must be a list of texts that are not blank, not {value!r}.")
+    if any(len(phrase) > MAX_SENTENCE_CHARACTERS for phrase in options.get("keep", ())):
+        raise ParalabError(f"A phrase to keep may have {MAX_SENTENCE_CHARACTERS:,} characters.")

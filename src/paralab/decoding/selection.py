@@ -1,14 +1,13 @@
 """The filters and the ranking that need no second model."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
-from paralab.data.words import Sentence, Words, bare, changed_share, split_words
+from paralab.data.words import Sentence, Words, bare, changed_share, fold, split_words
 from paralab.decoding.candidates import Candidate, Draw
 from paralab.decoding.consensus import Consensus
 from paralab.decoding.guard import Guard
 from paralab.decoding.settings import SelectionSettings
-from paralab.decoding.terms import find_kept, has_term
 
 # How much a word says, from 0 to 1.
 Rarity = Callable[[str], float]
@@ -17,23 +16,22 @@ Rarity = Callable[[str], float]
 LIKELIHOOD = 0.2
 
 
-def unranked(source: str, draw: Draw, n: int, keep: Sequence[str]) -> list[Candidate]:
+def unranked(source: str, draw: Draw, guard: Guard, n: int) -> list[Candidate]:
     """The search's own first `n`. No runner-up moves into the place of a copy."""
-    kept = find_kept(source, keep)
-    found = [c for c in draw.candidates if all(has_term(c.text, phrase) for phrase in kept)]
+    found = [candidate for candidate in draw.candidates if guard.keeps_phrases(candidate.text)]
     return _distinct(source, sorted(found, key=lambda candidate: -candidate.score)[:n])
 
 
 def rank(
-    source: str, draw: Draw, rarity: Rarity, keep: Sequence[str], settings: SelectionSettings
+    source: str, draw: Draw, guard: Guard, rarity: Rarity, settings: SelectionSettings
 ) -> list[Candidate]:
     """The candidates that may have kept the meaning, scored anew, best first."""
-    sentence, guard, kept = Sentence(source), Guard(source, keep), find_kept(source, keep)
+    sentence = Sentence(source)
     original = bare(sentence.words)
 
     def is_sound(candidate: Candidate) -> bool:
         if candidate.standing == "forced":
-            return all(has_term(candidate.text, phrase) for phrase in kept)
+            return guard.keeps_phrases(candidate.text)
         shared = faithfulness(original, bare(split_words(candidate.text)), rarity)
         return shared >= settings.min_faithfulness and guard.passes(candidate.text)
 
@@ -64,11 +62,14 @@ def faithfulness(source: Words, output: Words, rarity: Rarity) -> float:
 
 
 def _distinct(source: str, candidates: Iterable[Candidate]) -> list[Candidate]:
-    """The first of each wording, less the source's. Punctuation and case make no difference."""
-    distinct: dict[Words, Candidate] = {}
+    """The first of each wording, less the source's. Marks, spaces and case make no difference."""
+    distinct: dict[str, Candidate] = {}
     for candidate in candidates:
-        first = distinct.setdefault(words := bare(split_words(candidate.text)), candidate)
+        first = distinct.setdefault(letters := _letters(candidate.text), candidate)
         if not first.rule and split_words(first.text) == split_words(candidate.text):
-            distinct[words] = first._replace(rule=candidate.rule)
-    original = bare(split_words(source))
-    return [candidate for words, candidate in distinct.items() if words and words != original]
+            distinct[letters] = first._replace(rule=candidate.rule)
+    return [own for letters, own in distinct.items() if letters not in ("", _letters(source))]
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, fold(text)))

@@ -7,29 +7,32 @@ from itertools import groupby
 import regex
 
 from paralab.data.stopwords import STOPWORDS
-from paralab.data.words import Sentence
+from paralab.data.words import Sentence, capitalised
 
 # Addresses and code. To a generator they are noise, so it never sees them.
 VERBATIM = regex.compile(
     r"""
-      ```.+?``` | `[^`]+`
-    | (?: \b[a-z][a-z0-9+]*+:// | \bwww\. ) \S*[\w/=#]
+      ```.+?``` | (?<!\w) `[^`]+`
+    | (?: \b[a-z][a-z0-9+]{0,20}+:// | \bwww\. ) \S*[\w/=#]
     | (?<![\w.+-]) [\w.+-]++ @ [\w-]++ (?: \.[\w-]+ )+
-    | (?<![\w.]) [\w.]++ (?: (\( (?: [^()] | (?1) )*+ \)) | \[ [^][]*+ \] )+ (?<!\w\(s\))
-    | </?\w[^<>]*> | \$?\{\{?[^{}]*\}\}?
+    | (?<![\w.]) [\w.]++
+      (?: \( (?: [^()]++ | \([^()]*+\) ){0,40}+ \) | \[ [^][]*+ \] )++ (?<!\w\(s\))
+    | </?\w[^<>]*+> | \$?\{\{?[^{}]*+\}\}?
     """,
     regex.VERBOSE | regex.IGNORECASE | regex.DOTALL,
 )
 # Among what stands between spaces: numbers, symbols, identifiers, and letters beyond ASCII.
 _TECHNICAL = regex.compile(
     r"""
-      [\d_+#@=\\^~|<>*$%] | [^\p{ASCII}\p{P}] | \w\.\w\w | \p{Ll}\p{Lu} | \w&\w | ::
+      [\d_+#@=\\^~|<>*$%§¶] | [^\p{ASCII}\p{P}] | \w\.\w\w | \p{Ll}\p{Lu} | \w&\w | ::
     | ^(?: --? | \.*/ | \. )\w
     """,
     regex.VERBOSE,
 )
 _CHUNK = regex.compile(r"(?:(?!\.\.\.|[—–]|[?!,;](?=[a-zA-Z]))\S)+")
-_ENCLOSURE = regex.compile(r"""^[("'“‘\[]*+(.*?)(?:['’]s)?[)"'”’\].,;:?!]*$""")
+_ARITHMETIC = regex.compile(r"(?<![\d.])\d[\d.]*+(?: [-/] \d+(?:\.\d+)?)+")
+# Stop words, and with a capital also names.
+_HOMONYMS = frozenset(["May", "Will", "A"])
 # Beyond this share of capitalised words, a text is a title, and its capitals mark no names.
 TITLE_SHARE = 0.8
 
@@ -57,15 +60,16 @@ def pattern(term: str, any_case: bool = False) -> regex.Pattern[str]:
     return regex.compile(opening + body + closing, regex.IGNORECASE if any_case else 0)
 
 
-def has_term(text: str, term: str) -> bool:
-    """A term in lower case may gain a capital by opening the text."""
-    opened = term[0].upper() + term[1:]
-    return bool(pattern(term).search(text) or (term[0].islower() and pattern(opened).match(text)))
+def count_term(text: str, term: str) -> int:
+    """A plain word may gain a capital by opening the text."""
+    opened = capitalised(term)
+    return len(pattern(term).findall(text)) + bool(opened != term and pattern(opened).match(text))
 
 
 def _technical(text: str) -> Iterator[str]:
+    yield from _ARITHMETIC.findall(text)
     for chunk in _CHUNK.findall(text):
-        core = _ENCLOSURE.sub(r"\1", chunk)
+        core = chunk.lstrip("([\"'“‘").rstrip(")]\"'”’.,;:?!").removesuffix("'s").removesuffix("’s")
         if _TECHNICAL.search(core):
             yield core
 
@@ -74,15 +78,16 @@ def _names(sentence: Sentence) -> Iterator[str]:
     """Runs of capitalised words. Any word can open a sentence, so there one alone is no name."""
     written, words = sentence.written, sentence.words
     lettered = [word for word in written if word[0].isalpha()]
-    capitalised = [word for word in lettered if word[0].isupper()]
+    upper = [word for word in lettered if word[0].isupper()]
     grammar = [w for w in lettered[1:] if w.lower() in STOPWORDS and not w.startswith("I")]
-    is_title = len(capitalised) > TITLE_SHARE * len(lettered) and any(map(str.istitle, grammar))
+    is_title = len(upper) > TITLE_SHARE * len(lettered) and any(map(str.istitle, grammar))
     if is_title or sentence.text.isupper():
         return
 
     def is_name(i: int) -> bool:
         acronym = len(written[i]) > 1 and written[i].isupper() and written[i].isalpha()
-        return acronym or (written[i][0].isupper() and words[i] not in STOPWORDS)
+        homonym = written[i] in _HOMONYMS and not sentence.starts_sentence(i)
+        return acronym or homonym or (written[i][0].isupper() and words[i] not in STOPWORDS)
 
     for named, group in groupby(range(len(words)), is_name):
         run = list(group)

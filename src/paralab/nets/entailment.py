@@ -39,6 +39,7 @@ class Entailment:
         tokens = self.tokenizer(
             *map(list, zip(*pairs, strict=True)),
             padding=True,
+            truncation=True,
             split_special_tokens=True,  # a user's "</s>" stays text
             return_tensors="pt",
             verbose=False,

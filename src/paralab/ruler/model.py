@@ -9,7 +9,7 @@ import torch
 
 from paralab.data.words import Sentence, split_words
 from paralab.decoding import obstacles
-from paralab.decoding.candidates import Candidate, Draw
+from paralab.decoding.candidates import Candidate, Draw, Standing
 from paralab.decoding.paraphraser import Paraphraser
 from paralab.decoding.settings import SearchSettings
 from paralab.nets.settings import NetworkSettings
@@ -20,6 +20,7 @@ from paralab.ruler.writers import Prompt, Writer
 from paralab.training.model_folder import ModelFolder
 
 LOOSE_TEMPERATURE = 0.85
+MAX_TOKENS = 240  # with a draft, that fits the 512 positions of the smaller pretrained models
 
 
 class Drafted(NamedTuple):
@@ -66,14 +67,21 @@ class RulerModel(Paraphraser):
 
     def _obstacle(self, text: str) -> str | None:
         words = split_words(text)
-        if (reason := obstacles.size(words, self.size.max_words)) or self.rules.choose(words):
+        if reason := obstacles.size(words, self.size.max_words):
             return reason
+        if (tokens := self.writer.length(Prompt(Sentence(text), words))) > MAX_TOKENS:
+            return f"it has {tokens} word pieces, and this model takes at most {MAX_TOKENS}"
+        if self.rules.choose(words):
+            return None
         if self.steering.forced:
             return "no rule that was asked for matches it"
         return obstacles.strangeness(words, self.writer.vocabulary.__contains__)
 
     def _can_write(self, word: str) -> bool:
         return self.writer.can_write(word)
+
+    def _is_ordinary(self, word: str) -> bool:
+        return self.writer.vocabulary.spelling.get(word, "").islower()
 
     def _rarity(self, word: str) -> float:
         return self.writer.vocabulary.rarity(word)
@@ -102,7 +110,19 @@ class RulerModel(Paraphraser):
             search = SearchSettings("sample", settings.loose, LOOSE_TEMPERATURE)
             for draw, candidates in zip(draws, self.writer.write(loose, search, seed), strict=True):
                 draw.references.extend(candidate.text for candidate in candidates)
-        return [self.steering.filter(s.words, d) for s, d in zip(sentences, draws, strict=True)]
+        return draws
+
+    def _revised(self, text: str, draw: Draw) -> Draw:
+        """A user's own rules draft from the text itself, where they may match a hidden word."""
+        words, usual = split_words(text), self.decoding.selection.enabled and self.decoding.rules
+        entries = [draft.entry for draft in self.rules.drafts(words)]
+        standing: Standing = "forced" if self.steering.forced else "favoured"
+        own = [
+            Candidate(str(entry.rule.apply(text)), 1.0, str(entry.rule), standing)
+            for entry in entries
+            if self.steering.forced or (usual and entry.is_users)
+        ]
+        return draw._replace(candidates=self.steering.allowed(words, own + draw.candidates))
 
     def _drafts(self, number: int, sentence: Sentence) -> list[Drafted]:
         """By the best rules that write different things."""
@@ -118,12 +138,9 @@ class RulerModel(Paraphraser):
         """PG_β's outputs from each draft, and the draft itself, with the rule if they follow it."""
         labelled = []
         for (_, entry, (source, words, _)), candidates in zip(drafts, found, strict=True):
-            if self.steering.forced or self.decoding.selection.enabled:
+            if self.decoding.selection.enabled:
                 text = source.restore(words, self.writer.vocabulary.spelling)
-                candidates = [
-                    Candidate(text, 1.0, None, self.steering.standing(entry)),
-                    *candidates,
-                ]
+                candidates = [Candidate(text, 1.0), *candidates]
             labelled.append(
                 [
                     c._replace(rule=str(entry.rule))

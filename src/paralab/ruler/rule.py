@@ -73,10 +73,11 @@ class Rule(NamedTuple):
         if match(self.right, source) is not None:  # the source had that form already
             return False
         numbers = [item for item in self.right if isinstance(item, int)]
+        before = [Counter(source[i] for i in span) for span in spans]
         for number, place in zip(numbers, places, strict=True):
-            before = Counter(source[i] for i in spans[number - 1])
             after = Counter(output[i] for i in place)
-            if (before & after).total() < LEAST_SHARED * max(before.total(), after.total()):
+            shares = [(own & after).total() / max(own.total(), after.total()) for own in before]
+            if shares[number - 1] < max(LEAST_SHARED, *shares):
                 return False
         return True
 

@@ -48,6 +48,11 @@ class Entry(NamedTuple):
             raise ParalabError("a score must be from 0 to 1")
         return entry
 
+    @property
+    def is_users(self) -> bool:
+        """A line that was added with no figures."""
+        return self.score == 1 and self.generalisability is None
+
     def __str__(self) -> str:
         fields = ["" if field is None else " ".join(str(field).split()) for field in self]
         while not fields[-1]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from paralab.data.words import Words, split_words
-from paralab.decoding.candidates import Draw, Standing
+from paralab.decoding.candidates import Candidate
 from paralab.errors import ParalabError
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry
@@ -26,18 +26,9 @@ class Steering(NamedTuple):
         """PG_β knows the commonest rewrites by itself, so a ban is on outputs, however made."""
         return any(rule.explains(source, output) for rule in self.banned)
 
-    def filter(self, source: Words, draw: Draw) -> Draw:
-        wanted = (c for c in draw.candidates if c.rule or not self.forced)
-        allowed = [
-            c for c in wanted if not (self.banned and self.bans(source, split_words(c.text)))
-        ]
-        return draw._replace(candidates=allowed)
-
-    def standing(self, entry: Entry) -> Standing:
-        """Of the rule's draft."""
-        if self.forced:
-            return "forced"
-        return "favoured" if entry.score == 1 and entry.generalisability is None else "usual"
+    def allowed(self, source: Words, candidates: Sequence[Candidate]) -> list[Candidate]:
+        wanted = (c for c in candidates if c.rule or not self.forced)
+        return [c for c in wanted if not (self.banned and self.bans(source, split_words(c.text)))]
 
 
 def _parse(text: str) -> Rule:

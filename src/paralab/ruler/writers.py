@@ -69,7 +69,7 @@ class Writer(ABC):
         if not prompts:
             return []
         sources = [self.source(prompt) for prompt in prompts]
-        limits = torch.tensor(list(map(self._length, prompts))) + EXTRA_TOKENS
+        limits = torch.tensor(list(map(self.length, prompts))) + EXTRA_TOKENS
         generator = torch.Generator().manual_seed(seed)
         found = search(self.network, pad(sources), limits, settings, generator)
         return [
@@ -104,7 +104,7 @@ class Writer(ABC):
         return losses
 
     @abstractmethod
-    def _length(self, prompt: Prompt) -> int:
+    def length(self, prompt: Prompt) -> int:
         """About as many tokens as an output will need."""
 
     @abstractmethod
@@ -146,7 +146,7 @@ class WordWriter(Writer):
     def _save_network(self, folder: ModelFolder) -> None:
         folder.write_weights(self.network)
 
-    def _length(self, prompt: Prompt) -> int:
+    def length(self, prompt: Prompt) -> int:
         return max(len(prompt.source.words), len(prompt.draft))
 
     def _rare(self, prompt: Prompt) -> list[str]:
@@ -197,7 +197,7 @@ class PieceWriter(Writer):
         save_pretrained(self.network.model, self.pieces.tokenizer, folder.path / GENERATOR)
         folder.write_json(PIECES, self.network.pieces)
 
-    def _length(self, prompt: Prompt) -> int:
+    def length(self, prompt: Prompt) -> int:
         source, draft, _ = prompt
         added = max(0, len(draft) - len(source.words))
         return len(self.pieces.encode([source.text])[0]) + added

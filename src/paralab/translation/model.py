@@ -62,6 +62,9 @@ class RoundTripModel(Paraphraser):
     def _can_write(self, word: str) -> bool:
         return self.trip.pieces.can_write(self.text.apply(word))
 
+    def _is_ordinary(self, word: str) -> bool:
+        return len(self.trip.pieces.of_word(word)) == 1  # a name in lower case falls to pieces
+
     def _knows(self, word: str) -> bool:
         return self._can_write(word)
 
