@@ -19,7 +19,7 @@ from paralab.data.corpora.quora import build_quora
 from paralab.data.dataset import Dataset
 from paralab.data.files.textfile import read_lines
 from paralab.data.resplit import around_test
-from paralab.evaluation.evaluate import run_model, score_records
+from paralab.evaluation.evaluate import provenance, run_model, score_records
 from paralab.evaluation.records import Record
 from paralab.set2seq.model import Set2SeqModel
 from paralab.set2seq.settings import Decoder
@@ -56,14 +56,15 @@ def score(corpora: Path, folder: Path, split: str) -> list[Path]:
     for system, result in results.items():
         if result.exists():
             continue
-        outputs = upsa
+        outputs, chosen = upsa, {}
         if system != "upsa":
+            chosen = provenance(model, "best")
             outputs = [own.output for own in run_model(model.with_decoder(system), clusters)[1]]
         records = [
             Record(source, [{"text": output}], [reference])
             for source, output, reference in zip(sources, outputs, references, strict=True)
         ]
-        scores = score_records(records, "set2seq")
+        scores = score_records(records, "set2seq") | chosen
         write_results(result, None, "quora-upsa", split, records, {"scores": scores})
     return list(results.values())
 

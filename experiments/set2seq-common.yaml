@@ -3,5 +3,12 @@ network:
   max_words: 50
 stage:
   steps: 4000
+translator:
+  model: google/flan-t5-base
+  pivot: German,Spanish,French
 decoding:
-  weight: 0.5  # on general text, more makes set2seq repeat itself
+  weight: 0.1  # on general text, more makes set2seq repeat itself
+  search:
+    width: 6
+  selection:
+    min_entailment: 0.9

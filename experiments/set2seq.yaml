@@ -5,3 +5,5 @@ stage:
   steps: 6000
 decoding:
   weight: 2.0
+  selection:
+    novelty: 0.0
