@@ -13,7 +13,7 @@ beta:
   pretrained: google/flan-t5-small
   fine_tuning_rate: 8.0e-4
   weight_decay: 0.0
-  steps: 900
+  steps: 700
   validations: 2
   mark_loose: true
 decoding:

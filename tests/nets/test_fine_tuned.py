@@ -11,7 +11,7 @@ SIZES = {
     for side in ("encoder", "decoder")
     for k, v in [("layers", 1), ("attention_heads", 2), ("ffn_dim", 16)]
 }
-T5_SIZES = {"d_kv": 4, "d_ff": 16, "num_layers": 1, "num_heads": 2}
+T5_SIZES = {"d_kv": 4, "d_ff": 16, "num_layers": 2, "num_heads": 2}
 CONFIGS = {
     "t5": T5_SIZES | {"feed_forward_proj": "gated-gelu"},
     "mt5": T5_SIZES,
@@ -57,15 +57,18 @@ def test_it_is_the_model_itself_within_the_pieces_it_may_write(model):
 
 
 @torch.no_grad()
-def test_stepping_with_a_cache_gives_the_same_losses(model):
+def test_stepping_gives_the_same_losses_while_rows_branch_and_end(model):
     network = FineTuned(model, COMMON)
     source, target = batch(network)
     state, latest = network.encode(source), torch.full((2,), network.start_token)
-    for position in range(2):
+    inputs = torch.arange(2)
+    for position, rows in enumerate([[1, 0, 0], [2, 1], [0], [0]]):
         log_probabilities, state = network.step(latest, state)
-        latest = target[:, position]
-        losses = network(source, target)[:, position]
-        torch.testing.assert_close(-log_probabilities[[0, 1], latest], losses, atol=1e-4, rtol=1e-4)
+        latest = target[inputs, position]
+        losses = network(source, target)[inputs, position]
+        found = -log_probabilities.gather(1, latest[:, None])[:, 0]
+        torch.testing.assert_close(found, losses, atol=1e-4, rtol=1e-4)
+        state, inputs, latest = state.select(torch.tensor(rows)), inputs[rows], latest[rows]
 
 
 def test_tokens_turn_back_into_pieces_and_an_unwritable_one_costs_nothing(model):

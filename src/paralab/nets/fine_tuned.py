@@ -4,32 +4,34 @@ Over a whole vocabulary, the output layer and its softmax are a third of a small
 """
 
 from collections.abc import Sequence
-from inspect import signature
-from threading import Lock
 from typing import Any, NamedTuple, Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from transformers.activations import NewGELUActivation
-from transformers.modeling_outputs import BaseModelOutput
 
 from paralab.nets.pretrained import quickest_dtype
+from paralab.nets.pretrained_decoder import PretrainedDecoder
 from paralab.nets.vocabulary import PAD
 
 START, FIRST_COMMON = 1, 2
 
-_HOOKED = Lock()
+
+class Choices(NamedTuple):
+    """The output layer, cut down to what each row may write."""
+
+    common: Tensor  # [common pieces, width]
+    own: Tensor  # [rows, source length], as pieces
+    offsets: Tensor  # [rows, tokens]: the bias, or minus infinity for a token that is not offered
 
 
 class FineTunedState(NamedTuple):
-    source: Tensor  # [rows, source length]
-    memory: Tensor  # [rows, source length, width]
-    cache: Any  # transformers' keys and values; None before the first step
+    choices: Choices
+    decoder: Any
 
     def select(self, rows: Tensor) -> Self:
-        self.cache.reorder_cache(rows)  # in place; search never goes back to an older state
-        return type(self)(self.source[rows], self.memory[rows], self.cache)
+        common, own, offsets = self.choices
+        return type(self)(Choices(common, own[rows], offsets[rows]), self.decoder.select(rows))
 
 
 class FineTuned(nn.Module):
@@ -52,12 +54,7 @@ class FineTuned(nn.Module):
         # Pieces that the corpus lacks must stay comparable with those that it has.
         model.get_input_embeddings().requires_grad_(False)
         model.get_output_embeddings().requires_grad_(False)
-        for module in list(model.modules()):
-            if isinstance(getattr(module, "act", None), NewGELUActivation):
-                module.act = nn.GELU("tanh")  # the same function, in one pass
-        # transformers renamed it during version 5.
-        renamed = "cache" in signature(model.forward).parameters
-        self._cache_name = "cache" if renamed else "past_key_values"
+        self.decoder = PretrainedDecoder(model)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode).model.train(mode and self.dropout)
@@ -79,8 +76,9 @@ class FineTuned(nn.Module):
         """The loss of each target token, [batch, length]; 0 at padding."""
         dtype = quickest_dtype(source.device)
         with torch.autocast(source.device.type, dtype, enabled=dtype != torch.float32):
-            before = F.pad(target[:, :-1], (1, 0), value=START)
-            logits, _ = self._decode(before, self.encode(source), use_cache=False)
+            choices = self._choices(source)
+            before = self._pieces(F.pad(target[:, :-1], (1, 0), value=START), choices)
+            logits = self._logits(self.decoder.read(choices.own, source != PAD, before), choices)
         return F.cross_entropy(
             logits.flatten(0, 1),
             target.clamp(min=PAD).flatten(),
@@ -89,48 +87,35 @@ class FineTuned(nn.Module):
         ).view_as(target)
 
     def encode(self, source: Tensor) -> FineTunedState:
-        memory = self.model.get_encoder()(
-            input_ids=(source - 1).clamp(min=0), attention_mask=(source != PAD).long()
-        )[0]
-        return FineTunedState(source, memory, None)
+        choices = self._choices(source)
+        return FineTunedState(choices, self.decoder.start(choices.own, source != PAD))
 
     def step(self, tokens: Tensor, state: FineTunedState) -> tuple[Tensor, FineTunedState]:
-        logits, cache = self._decode(tokens[:, None], state, use_cache=True)
-        return logits[:, 0].log_softmax(-1), state._replace(cache=cache)
+        pieces = self._pieces(tokens[:, None], state.choices)[:, 0]
+        states, decoder = self.decoder.step(pieces, state.decoder)
+        logits = self._logits(states[:, None], state.choices)[:, 0]
+        return logits.log_softmax(-1), state._replace(decoder=decoder)
 
-    def _decode(self, tokens: Tensor, state: FineTunedState, use_cache: bool) -> tuple[Tensor, Any]:
-        own = (state.source - 1).clamp(min=0)
-        position = (tokens - self.first_position).clamp(min=0)
-        common = self.common[tokens.clamp(0, self.first_position - 1)]
-        pieces = torch.where(tokens < self.first_position, common, own.gather(1, position))
-        head, states = self.model.get_output_embeddings(), []
-
-        def intercept(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
-            """Take what the output layer is given, in any architecture, and leave it no work."""
-            states.append(inputs[0])
-            return inputs[0][:, :0]
-
-        with _HOOKED, head.register_forward_pre_hook(intercept):
-            output = self.model(
-                encoder_outputs=BaseModelOutput(state.memory),
-                attention_mask=(state.source != PAD).long(),
-                decoder_input_ids=torch.where(tokens < 0, -1 - tokens, pieces),
-                use_cache=use_cache,
-                **{self._cache_name: state.cache},
-            )
-        return self._logits(states[0], own, state.source != PAD), output.get(self._cache_name)
-
-    def _logits(self, states: Tensor, own: Tensor, real: Tensor) -> Tensor:
-        head = self.model.get_output_embeddings()
-        written = F.linear(states, head.weight[self.common])
-        logits = torch.cat([written, states @ head.weight[own].mT], dim=-1).float()
-        for bias in (head.bias, getattr(self.model, "final_logits_bias", None)):
-            if bias is not None:
-                columns = torch.cat([self.common.expand(len(own), -1), own], dim=1)
-                logits = logits + bias.flatten()[columns][:, None]
+    def _choices(self, source: Tensor) -> Choices:
+        own = (source - 1).clamp(min=0)
+        columns = torch.cat([self.common.expand(len(own), -1), own], dim=1)
+        bias = self.decoder.output_bias()
+        offsets = torch.zeros_like(columns) if bias is None else bias[columns]
         # A piece has one token: its common one, or else its first position.
         repeated = (own[:, :, None] == own[:, None]).tril(-1).any(-1)
-        spare = ~real | repeated | torch.isin(own, self.common)
+        spare = (source == PAD) | repeated | torch.isin(own, self.common)
         banned = F.pad(spare, (self.first_position, 0))
         banned[:, :FIRST_COMMON] = True
-        return logits.masked_fill(banned[:, None], -torch.inf)
+        weights = self.model.get_output_embeddings().weight[self.common]
+        return Choices(weights, own, offsets.float().masked_fill(banned, -torch.inf))
+
+    def _pieces(self, tokens: Tensor, choices: Choices) -> Tensor:
+        own = choices.own.gather(1, (tokens - self.first_position).clamp(min=0))
+        common = self.common[tokens.clamp(0, self.first_position - 1)]
+        known = torch.where(tokens < self.first_position, common, own)
+        return torch.where(tokens < 0, -1 - tokens, known)
+
+    def _logits(self, states: Tensor, choices: Choices) -> Tensor:
+        own = F.embedding(choices.own, self.model.get_output_embeddings().weight)
+        logits = torch.cat([F.linear(states, choices.common), states @ own.mT], dim=-1)
+        return logits.float() + choices.offsets[:, None]

@@ -1,30 +1,21 @@
 """A Hugging Face sequence-to-sequence model behind the step interface."""
 
 from collections.abc import Sequence
-from inspect import signature
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
-from transformers.modeling_outputs import BaseModelOutput
 
 from paralab.decoding.search import search
 from paralab.decoding.settings import SearchSettings
+from paralab.decoding.step import State
 from paralab.nets.pieces import Pieces
+from paralab.nets.pretrained_decoder import PretrainedDecoder
 
 # A translation may have this many pieces for each of its source's, and a few more.
 GROWTH, EXTRA_PIECES = 3, 12
 PIVOT = "{pivot}"
-
-
-class TranslatorState(NamedTuple):
-    memory: Tensor  # [rows, source length, width]
-    visible: Tensor  # [rows, source length]
-    cache: Any  # transformers' keys and values; None before the first step
-
-    def select(self, rows: Tensor) -> Self:
-        self.cache.reorder_cache(rows)  # in place; search never goes back to an older state
-        return type(self)(self.memory[rows], self.visible[rows], self.cache)
 
 
 class Translator:
@@ -39,34 +30,25 @@ class Translator:
         self.width: int = model.get_output_embeddings().out_features
         unused = range(self.pieces.size, self.width)
         self._banned = [*(self.pieces.specials - {self.end_token}), *unused]
-        # transformers renamed it during version 5.
-        renamed = "cache" in signature(model.forward).parameters
-        self._cache_name = "cache" if renamed else "past_key_values"
+        self._decoder = PretrainedDecoder(model)
 
     def read(self, texts: Sequence[str], language: str = "") -> Any:
         """What `encode` takes. `language` is the pivot, for a prompt that leaves it open."""
         prompts = [self.prompt.replace(PIVOT, language) + text for text in texts]
         return self.tokenizer(prompts, padding=True, return_tensors="pt", verbose=False)
 
-    def encode(self, source: Any) -> TranslatorState:
-        tokens, visible = source["input_ids"], source["attention_mask"]
-        memory = self.model.get_encoder()(input_ids=tokens, attention_mask=visible)[0]
-        state = TranslatorState(memory, visible, None)
+    def encode(self, source: Any) -> State:
+        state = self._decoder.start(source["input_ids"], source["attention_mask"])
         for token in self._opening:
-            _, state = self.step(torch.full((len(tokens),), token), state)
+            _, state = self._decoder.step(torch.full((len(source["input_ids"]),), token), state)
         return state
 
-    def step(self, tokens: Tensor, state: TranslatorState) -> tuple[Tensor, TranslatorState]:
-        output = self.model(
-            encoder_outputs=BaseModelOutput(state.memory),
-            attention_mask=state.visible,
-            decoder_input_ids=tokens[:, None],
-            use_cache=True,
-            **{self._cache_name: state.cache},
-        )
-        logits = output.logits[:, -1].float()
+    def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
+        states, state = self._decoder.step(tokens, state)
+        weight = self.model.get_output_embeddings().weight
+        logits = F.linear(states, weight, self._decoder.output_bias()).float()
         logits[:, self._banned] = -torch.inf
-        return logits.log_softmax(-1), state._replace(cache=output[self._cache_name])
+        return logits.log_softmax(-1), state
 
     def limits(self, lengths: Tensor) -> Tensor:
         """`lengths`, or what the model's positions allow if that is less."""
