@@ -1,5 +1,7 @@
 """Files and folders that appear whole or not at all."""
 
+import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -20,11 +22,26 @@ def staged(destination: Path) -> Iterator[Path]:
         yield draft
         draft.replace(destination)
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+        remove(draft)
+
+
+def is_draft(path: Path) -> bool:
+    """What `staged` leaves behind if its process is killed."""
+    return bool(re.fullmatch(r"\..+\.[0-9a-f]{8}\.partial", path.name))
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with staged(path) as draft, draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())  # or a power cut could leave an empty file in the old one's place
 
 
 def write_text(path: Path, text: str) -> None:
-    with staged(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+    write_bytes(path, text.encode())

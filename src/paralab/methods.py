@@ -1,18 +1,20 @@
 """The table of methods. Their code is imported on use, since torch takes seconds to load."""
 
+import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+from paralab.data.bitext import Bitext
 from paralab.data.dataset import Dataset
 from paralab.data.prepare import open_dataset
 from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
 from paralab.ruler.settings import RulerSettings
 from paralab.set2seq.settings import Set2SeqSettings
-from paralab.training import seen
 from paralab.training.model_folder import ModelFolder
 from paralab.training.recipe import Request, flatten
 from paralab.training.settings import RunSettings
@@ -21,7 +23,7 @@ from paralab.translation.settings import TranslatorSettings
 
 class Method(NamedTuple):
     settings: type[RunSettings]
-    train: str  # (settings, data, run folder) -> the closing report, in the main process
+    train: str  # (settings, data, Run) -> the closing report, in the main process
     load: str  # (ModelFolder) -> Paraphraser
     read: str | None = None  # (path, settings) -> its data, unless that is a dataset
 
@@ -45,16 +47,16 @@ def get_method(name: str) -> Method:
 
 
 def train(name: str, request: Request) -> str | None:
-    """Train into a new run folder, and return a report for people to read."""
+    """Train into a run folder, from where it stopped, and return a report for people to read."""
+    from paralab.training.run import Run
+
     method, settings = get_method(name), request.settings
     data = (
         _import(method.read)(request.data, settings) if method.read else open_dataset(request.data)
     )
-    run = request.run_folder(name, data.name)
-    report = _import(method.train)(settings, data, run)
-    if report and isinstance(data, Dataset):
-        seen.record(run, data.train)
-    return report
+    folder = request.run_folder(name, data.name)
+    with Run.open(folder, name, data.label, _digest(data), settings) as run:
+        return _import(method.train)(settings, data, run)
 
 
 def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphraser:
@@ -69,6 +71,11 @@ def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphr
         folder = replace(ModelFolder.open(path), overrides={"decoding": overrides})
         model = _import(get_method(folder.method).load)(folder)
     return replace(model, overridden=frozenset(overrides))
+
+
+def _digest(data: Dataset | Bitext) -> str:
+    parts = [data.train, data.valid, data.test] if isinstance(data, Dataset) else [data.lines]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def _import(name: str) -> Any:

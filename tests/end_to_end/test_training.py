@@ -1,8 +1,6 @@
 import json
 import shlex
 
-import torch
-
 import paralab
 from paralab.data.sample import planted_rules
 from paralab.ruler.rule import Rule
@@ -34,7 +32,7 @@ def test_the_model_beats_copying(run):
 
 def test_the_run_folder_is_complete(run):
     assert sorted(path.parent.name for path in run.glob("logs/*/metrics.csv")) == STAGES
-    assert len(list(run.glob("wandb/offline-run-*"))) == len(STAGES)
+    assert len(list(run.glob("wandb/offline-run-*"))) == len([*STAGES, "report"])
     assert len(list(run.glob("checkpoints/*-last.ckpt"))) == len(STAGES)
     assert (run / "config.yaml").is_file()
 
@@ -57,16 +55,3 @@ def test_the_reloaded_model_writes_and_scores_what_the_run_did(run, paralab_comm
     paralab_command("prepare", "sample", "--out", tmp_path)
     result = paralab_command("evaluate", run, "--data", tmp_path, "--limit", 60, "--format", "json")
     assert json.loads(result.out).items() >= metrics(run)["scores"].items()
-
-
-def test_two_processes_train_one_model(train):
-    run, report = train(
-        "--trainer.accelerator cpu --trainer.devices 2 --wandb.mode disabled --network.width 32 "
-        "--alpha.steps 60 --learner.steps 4 --learner.rehearsal 0 --learner.validations 1 "
-        "--beta.steps 5 --valid_items 10 --report_items 10 --rulebook.sample 8 --evaluator.tau 0.02"
-    )
-    assert report.count("== Scores") == 1
-    assert paralab.load(run).rules.entries
-    checkpoint = torch.load(run / "checkpoints" / "learner-last.ckpt", weights_only=True)
-    assert checkpoint["global_step"] == 4
-    assert len(checkpoint["callbacks"]["Reinforce"]["keys"]) > 0

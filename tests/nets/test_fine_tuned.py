@@ -2,7 +2,6 @@ import pytest
 import torch
 import transformers
 
-from paralab.nets import fine_tuned
 from paralab.nets.fine_tuned import FineTuned
 from paralab.nets.vocabulary import pad
 
@@ -25,8 +24,7 @@ SOURCES, TARGETS = [[9, 5, 8, 9, END], [7, END]], [[0, 8, 9, 6, END], [7, END]]
 
 
 @pytest.fixture(params=CONFIGS)
-def model(request, monkeypatch):
-    monkeypatch.setattr(fine_tuned, "quickest_dtype", lambda device: torch.float32)
+def model(request):
     torch.manual_seed(0)
     ids = {"pad_token_id": PAD_PIECE, "eos_token_id": END, "decoder_start_token_id": 3}
     config = transformers.AutoConfig.for_model(

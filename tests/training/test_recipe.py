@@ -5,8 +5,8 @@ import pytest
 from paralab.errors import ParalabError
 from paralab.methods import METHODS
 from paralab.ruler.settings import RulerSettings
+from paralab.training.claim import claimed
 from paralab.training.recipe import parse_request
-from paralab.training.run_folder import start_run
 
 RECIPES = sorted(Path(__file__).parents[2].glob("experiments/*.yaml"))
 
@@ -65,9 +65,10 @@ def test_a_bad_recipe_is_named(recipe, text, cause):
 
 def test_a_runs_config_is_a_recipe_and_is_never_overwritten(tmp_path):
     settings = request("--seed", 5, "--learner.max_changes", "null").settings
-    start_run(tmp_path, settings)
+    with claimed(tmp_path, "ruler", "", settings):
+        (tmp_path / "metrics.json").touch()
     with pytest.raises(ParalabError, match="never overwritten"):
-        start_run(tmp_path, RulerSettings())
+        claimed(tmp_path, "ruler", "", RulerSettings()).__enter__()
     assert request("--config", tmp_path / "config.yaml").settings == settings
 
 

@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from paralab import __version__
 from paralab.cli import comparing, models, preparing, scoring
-from paralab.errors import ParalabError
+from paralab.errors import ParalabError, Terminated
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -30,6 +30,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("paralab: interrupted.", file=sys.stderr)
         return 130
+    except Terminated:
+        print("paralab: terminated.", file=sys.stderr)
+        return 143
     return 0
 
 

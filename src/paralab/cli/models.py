@@ -1,4 +1,4 @@
-"""paralab train, paraphrase and rules"""
+"""paralab train, dashboard, paraphrase and rules"""
 
 import logging
 import sys
@@ -16,6 +16,7 @@ from paralab.ruler import listing
 from paralab.ruler.rulebook import FILE_NAME, Rulebook
 from paralab.training.model_folder import ModelFolder
 from paralab.training.recipe import parse_request
+from paralab.training.settings import WandbSettings
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,11 @@ def add_verbs(verbs: Any) -> None:
     verb.set_defaults(verb=_train)
     verb.add_argument("method", metavar="METHOD", help=", ".join(methods.METHODS))
     verb.add_argument("settings", nargs=REMAINDER, help="see `paralab train METHOD --help`")
+
+    verb = verbs.add_parser("dashboard", help="save a dashboard to your W&B project")
+    verb.set_defaults(verb=_dashboard)
+    verb.add_argument("--project", default=WandbSettings.project, help="as --wandb.project")
+    verb.add_argument("--entity", help="a W&B user or team; else your default one")
 
     verb = verbs.add_parser("paraphrase", help="reword texts", epilog=DECODING_HELP)
     verb.set_defaults(verb=_paraphrase)
@@ -69,6 +75,12 @@ def _train(options: Namespace) -> None:
     request = parse_request(options.method, kind, options.settings)
     if report := methods.train(options.method, request):
         print(report)
+
+
+def _dashboard(options: Namespace) -> None:
+    from paralab.training.dashboard import save_dashboard
+
+    print(save_dashboard(options.entity, options.project))
 
 
 def _paraphrase(options: Namespace) -> None:

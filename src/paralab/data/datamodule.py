@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 from pytorch_lightning import LightningDataModule
@@ -55,8 +56,16 @@ class PairDataModule(LightningDataModule):
         super().__init__()
         self.train, self.valid, self.collate = train, valid, collate
         self.batch_size, self.seed, self.prefer, self.encode = batch_size, seed, prefer, encode
+        self.skipped = 0  # batches that were trained on before a restart
 
     def train_dataloader(self) -> Iterator[Any]:
+        return islice(self._stream(), self.skipped, None)
+
+    def val_dataloader(self) -> Any:
+        rng = random.Random(self.seed)
+        return Batches([self.collate(b, rng) for b in self._batches(self.valid, rng)])
+
+    def _stream(self) -> Iterator[Any]:
         rank = self.trainer.global_rank if self.trainer else 0
         rng = random.Random(f"{self.seed} {rank}")
         pool = self.batch_size * BATCHES_SORTED_TOGETHER
@@ -67,10 +76,6 @@ class PairDataModule(LightningDataModule):
                 batches = self._batches(pairs[start : start + pool], rng)
                 rng.shuffle(batches)
                 yield from (self.collate(batch, rng) for batch in batches)
-
-    def val_dataloader(self) -> Any:
-        rng = random.Random(self.seed)
-        return Batches([self.collate(b, rng) for b in self._batches(self.valid, rng)])
 
     def _batches(self, pairs: Sequence[Any], rng: random.Random) -> list[list[Any]]:
         return length_sorted([self.encode(pair, rng) for pair in pairs], self.batch_size)

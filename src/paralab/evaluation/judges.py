@@ -15,6 +15,7 @@ from tqdm import tqdm
 from paralab.data.words import bare, changed_share, split_words
 from paralab.errors import ParalabError
 from paralab.evaluation.records import Record
+from paralab.nets.devices import best_device
 from paralab.nets.entailment import Entailment
 from paralab.nets.pretrained import Pretrained
 
@@ -94,7 +95,7 @@ def token_losses(texts: Sequence[str]) -> dict[str, float]:
 def _in_batches(
     measure: Callable[[list[Any]], list[float]], model: Any, inputs: Sequence[Any], task: str
 ) -> dict[Any, float]:
-    model.to("cuda" if torch.cuda.is_available() else "cpu")
+    model.to(best_device())
     ordered = sorted(set(inputs), key=lambda text: (len("".join(text)), text))
     starts = tqdm(range(0, len(ordered), BATCH_SIZE), task, disable=None)
     values = [value for start in starts for value in measure(ordered[start : start + BATCH_SIZE])]

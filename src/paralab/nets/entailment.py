@@ -6,7 +6,8 @@ from itertools import chain
 import torch
 
 from paralab.errors import ParalabError
-from paralab.nets.pretrained import Pretrained, quickest_dtype
+from paralab.nets.devices import best_device, quickest_dtype
+from paralab.nets.pretrained import Pretrained
 
 KIND = "AutoModelForSequenceClassification"
 BATCH_SIZE = 16
@@ -15,7 +16,7 @@ BATCH_SIZE = 16
 class Entailment:
     def __init__(self, source: Pretrained, exact: bool = False) -> None:
         """Unless it must be `exact`, it computes in bfloat16 where that is quicker."""
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        device = best_device()
         self.tokenizer = source.tokenizer()
         self.model = source.model(KIND)
         self.model.to(device, torch.float32 if exact else quickest_dtype(device))

@@ -10,7 +10,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from paralab.nets.pretrained import quickest_dtype
 from paralab.nets.pretrained_decoder import PretrainedDecoder
 from paralab.nets.vocabulary import PAD
 
@@ -74,11 +73,9 @@ class FineTuned(nn.Module):
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
         """The loss of each target token, [batch, length]; 0 at padding."""
-        dtype = quickest_dtype(source.device)
-        with torch.autocast(source.device.type, dtype, enabled=dtype != torch.float32):
-            choices = self._choices(source)
-            before = self._pieces(F.pad(target[:, :-1], (1, 0), value=START), choices)
-            logits = self._logits(self.decoder.read(choices.own, source != PAD, before), choices)
+        choices = self._choices(source)
+        before = self._pieces(F.pad(target[:, :-1], (1, 0), value=START), choices)
+        logits = self._logits(self.decoder.read(choices.own, source != PAD, before), choices)
         return F.cross_entropy(
             logits.flatten(0, 1),
             target.clamp(min=PAD).flatten(),

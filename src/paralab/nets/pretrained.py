@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import torch
 import transformers
 from huggingface_hub import hf_hub_download
 
@@ -63,15 +62,6 @@ def save_pretrained(model: Any, tokenizer: Any, path: Path) -> None:
         tokenizer.save_pretrained(str(path))
     for weights in path.glob("*.safetensors"):  # they are written for their owner alone
         weights.chmod((path / "config.json").stat().st_mode)
-
-
-def quickest_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware has it. Elsewhere it is emulated, and slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.bfloat16 if native else torch.float32
 
 
 @contextmanager

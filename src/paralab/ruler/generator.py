@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from paralab.data import datamodule
 from paralab.data.corpus import Pair
-from paralab.data.words import Sentence, Words
+from paralab.data.words import Sentence, Words, split_words
+from paralab.decoding.settings import SearchSettings
 from paralab.ruler.loose import is_loose
 from paralab.ruler.writers import Prompt, Writer
 from paralab.training.module import Seq2Seq
 from paralab.training.settings import StageSettings
+from paralab.training.tracking import Table
 
 # Chooses the auxiliary input of a training pair.
 Hints = Callable[[Pair, random.Random], Words]
@@ -41,6 +43,16 @@ class Generator(Seq2Seq):
     def losses(self, examples: Sequence[Example]) -> list[float]:
         """Each target's cross-entropy per token."""
         return self.writer.losses([self.encode(*example) for example in examples])
+
+    def samples(self, sources: Sequence[Words]) -> Table:
+        """Its likeliest output for each, other than a copy if it has one."""
+        prompts = [Prompt(self._sentence(words), words) for words in sources]
+        found = self.writer.write(prompts, SearchSettings(width=3), seed=0)
+        rows = []
+        for prompt, own in zip(prompts, found, strict=True):
+            texts = sorted((c.text for c in own), key=lambda t: split_words(t) == prompt.draft)
+            rows.append({"source": prompt.source.text, "output": next(iter(texts), "")})
+        return rows
 
     def _sentence(self, words: Words) -> Sentence:
         return Sentence(self._text(words) or " ".join(words))

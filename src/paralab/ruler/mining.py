@@ -4,12 +4,16 @@ Among thousands of rules, the best S(r) of 16 trials is mostly luck. So by defau
 also have a sound shape and support in the data, and S(r) is measured again on a larger sample.
 """
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Self
 
+from paralab.atomic import write_text
 from paralab.data.corpus import Corpus, Pair
+from paralab.errors import ParalabError
 from paralab.ruler import shape
 from paralab.ruler.coverage import Query
 from paralab.ruler.evaluator import RuleEvaluator
@@ -30,6 +34,20 @@ Proposals = dict[Rule, list[Pair]]
 class Mined(NamedTuple):
     rulebook: Rulebook
     origins: dict[Rule, int]  # the cluster that each rule came from first
+
+    def write(self, path: Path) -> None:
+        rows = [[str(entry), self.origins[entry.rule]] for entry in self.rulebook.entries]
+        write_text(path, json.dumps(rows))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            rows = {
+                Entry.parse(line): int(origin) for line, origin in json.loads(path.read_bytes())
+            }
+        except (ValueError, TypeError, ParalabError) as error:
+            raise ParalabError(f"{path} is damaged ({error}). Remove it, and try again.") from error
+        return cls(Rulebook(rows), {entry.rule: origin for entry, origin in rows.items()})
 
 
 class Backed(NamedTuple):

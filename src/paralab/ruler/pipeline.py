@@ -4,7 +4,6 @@ import copy
 import logging
 import random
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import torch
 
@@ -22,25 +21,26 @@ from paralab.ruler.evaluator import RuleEvaluator
 from paralab.ruler.generator import Generator, Hints
 from paralab.ruler.hints import partial_draft, rule_drafts
 from paralab.ruler.learner import RuleLearner
-from paralab.ruler.mining import mine
+from paralab.ruler.mining import Mined, mine
 from paralab.ruler.model import RulerModel
 from paralab.ruler.reinforce import Reinforce
 from paralab.ruler.report import report
 from paralab.ruler.settings import GeneratorSettings, RulerSettings
 from paralab.ruler.writers import PieceWriter, WordWriter, Writer
+from paralab.training import seen
+from paralab.training.callbacks import SAMPLES
 from paralab.training.distributed import is_main_process
 from paralab.training.model_folder import ModelFolder
 from paralab.training.module import collate
-from paralab.training.run_folder import Stopwatch, start_run
+from paralab.training.run import Run
 from paralab.training.selector import with_selector_checked
 from paralab.training.trainer import fit
 
 log = logging.getLogger(__name__)
 
 
-def train(settings: RulerSettings, dataset: Dataset, run: Path) -> str | None:
+def train(settings: RulerSettings, dataset: Dataset, run: Run) -> str | None:
     """Train, save and score a model. The main process returns the closing report."""
-    clock = Stopwatch()
     train, valid, held_out = (
         Corpus.of(dataset, split, settings.network.max_words)
         for split in ("train", "valid", settings.report_split)
@@ -50,8 +50,8 @@ def train(settings: RulerSettings, dataset: Dataset, run: Path) -> str | None:
     if settings.beta.pretrained:  # any fault of its shows now, not after the other stages
         Pretrained.find(settings.beta.pretrained).model()
     if is_main_process():
-        start_run(run, settings)
-        log.info("Training RULER on %s, in %s", dataset.label, run)
+        seen.record(run.path, dataset.train)
+        log.info("Training RULER on %s, in %s", dataset.label, run.path)
         if train.too_long:
             log.info("Leaving out %d sentences longer than --network.max_words", train.too_long)
     torch.manual_seed(settings.seed)
@@ -60,27 +60,26 @@ def train(settings: RulerSettings, dataset: Dataset, run: Path) -> str | None:
     )
     stages = Stages(settings, run, vocabulary, train, valid)
 
-    with clock.timing("pg_alpha"):
+    with run.clock.timing("pg_alpha"):
         alpha = stages.train_alpha()
-    with clock.timing("learner"):
+    with run.clock.timing("learner"):
         learner = stages.train_learner(alpha)
-    with clock.timing("rulebook"):
-        log.info("Collecting the learner's rules and scoring them on fresh pairs")
+    with run.clock.timing("rulebook"):
         judge = stages.evaluator(alpha, sample="fresh")
-        rulebook, origins = mine(learner, judge, train, lemma, settings.rulebook)
-    with clock.timing("pg_beta"):
+        rulebook, origins = stages.collect_rules(learner, judge)
+    with run.clock.timing("pg_beta"):
         beta = stages.train_beta(alpha, rule_drafts(rulebook, origins, settings.beta))
     model = RulerModel(beta.cpu().writer, rulebook, settings.network, decoding=settings.decoding)
     if not settings.beta.hinted:
         model = model.without_rules()
-    if is_main_process():
-        model.save(run / "model", dataset.label, settings.bundle)
-    with clock.timing("audit"):
+    if run.must_save:
+        model.save(run.model, dataset.label, settings.bundle)
+    with run.clock.timing("audit"):
         rewards = audit(learner, judge, held_out.held_out(settings.report_items), settings.seed)
     if not is_main_process():
         return None
     # As its users will have it, which may be in a shorter number format than training's.
-    return report(RulerModel.load(ModelFolder.open(run)), rewards, clock, settings, dataset, run)
+    return report(RulerModel.load(ModelFolder.open(run.model)), rewards, settings, dataset, run)
 
 
 @dataclass
@@ -88,7 +87,7 @@ class Stages:
     """The three fits, and what they share."""
 
     settings: RulerSettings
-    run: Path
+    run: Run
     vocabulary: WordVocabulary
     train: Corpus
     valid: Corpus
@@ -110,9 +109,20 @@ class Stages:
         data = PairDataModule(
             self.train, self._watched, learner.collate, stage.batch_size, seed, prefer=is_close
         )
-        reinforce = Reinforce(self.evaluator(alpha, sample="rewards"), stage, seed)
-        fit("learner", learner, data, self.run, self.settings, [reinforce])
+        reinforce = Reinforce(self.evaluator(alpha, sample="rewards"), stage)
+        fit("learner", learner, data, self.run, [reinforce], {"rules": reinforce.rule_table})
         return learner
+
+    def collect_rules(self, learner: RuleLearner, judge: RuleEvaluator) -> Mined:
+        path = self.run.checkpoints / "rulebook.json"
+        if path.exists():
+            return Mined.read(path)
+        if is_main_process():
+            log.info("Collecting the learner's rules and scoring them on fresh pairs")
+        mined = mine(learner, judge, self.train, lemma, self.settings.rulebook)
+        if is_main_process():
+            mined.write(path)
+        return mined
 
     def train_beta(self, alpha: Generator, hints: Hints) -> Generator:
         stage = self.settings.beta
@@ -150,5 +160,6 @@ class Stages:
         data = PairDataModule(
             self.train, self._watched, collate, stage.batch_size, seed, encode=encode
         )
-        fit(name, generator, data, self.run, self.settings)
+        shown = [pair.source for pair in self._watched[:SAMPLES]]
+        fit(name, generator, data, self.run, tables={"samples": lambda: generator.samples(shown)})
         return generator

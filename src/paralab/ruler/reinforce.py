@@ -10,20 +10,21 @@ from paralab.ruler.coverage import Query
 from paralab.ruler.evaluator import RuleEvaluator
 from paralab.ruler.learner import Rollouts, RuleLearner, TagBatch
 from paralab.ruler.rehearsal import Rehearsal
+from paralab.ruler.rule import Rule
 from paralab.ruler.settings import LearnerSettings
 from paralab.training.distributed import gather
+from paralab.training.tracking import Table
+
+LISTED_RULES = 50
 
 
 class Reinforce(Callback):
     """Owns the evaluator, whose cache it shares between processes and saves in checkpoints."""
 
-    def __init__(self, evaluator: RuleEvaluator, settings: LearnerSettings, seed: int) -> None:
-        self.evaluator, self.settings, self.seed = evaluator, settings, seed
+    def __init__(self, evaluator: RuleEvaluator, settings: LearnerSettings) -> None:
+        self.evaluator, self.settings = evaluator, settings
         self.rehearsal = Rehearsal(evaluator.coverage, evaluator.settings)
-
-    def on_fit_start(self, trainer: Trainer, learner: LightningModule) -> None:
-        # With the global seed, every process would draw the same numbers.
-        self.generator = torch.Generator().manual_seed(self.seed + (trainer.global_rank << 24))
+        self._validated: dict[Rule, float] = {}
 
     @torch.no_grad()
     def on_train_batch_start(
@@ -32,10 +33,9 @@ class Reinforce(Callback):
         assert isinstance(learner, RuleLearner)
         policy = learner(batch).sigmoid()
         chances = policy.lerp(torch.full_like(policy, 0.5), self.settings.exploration)
-        draws = torch.rand(self.settings.rollouts, *policy.shape, generator=self.generator)
-        tags = draws.to(policy.device) < chances
+        tags = torch.rand(self.settings.rollouts, *policy.shape, device=policy.device) < chances
         rehearsing = trainer.global_step < self.settings.rehearsal * self.settings.steps
-        rewards = _rewards(self.rehearsal if rehearsing else self.evaluator, batch, tags)
+        rewards, rewarded = _rewards(self.rehearsal if rehearsing else self.evaluator, batch, tags)
         advantages = rewards - rewards.mean(0)
         if self.settings.clip_negative:
             advantages = advantages.clamp(min=0)
@@ -46,6 +46,10 @@ class Reinforce(Callback):
         learner.log_dict({"train/reward": rewards.mean(), "train/rehearsing": float(rehearsing)})
         learner.log("train/entropy", (entropy * batch.free).sum() / batch.free.sum().clamp(min=1))
         learner.log("train/cache_hit_rate", hits / max(1, hits + misses))
+        learner.log("train/rewarded_rules", float(len(rewarded)))
+
+    def on_validation_start(self, trainer: Trainer, learner: LightningModule) -> None:
+        self._validated = {}
 
     def on_validation_batch_end(
         self,
@@ -56,27 +60,40 @@ class Reinforce(Callback):
         index: int,
         loader: int = 0,
     ) -> None:
-        reward = _rewards(self.evaluator, batch, tags[None]).mean()
-        learner.log("valid/reward", reward, prog_bar=True, batch_size=len(tags), sync_dist=True)
+        rewards, rewarded = _rewards(self.evaluator, batch, tags[None])
+        self._validated |= rewarded
+        learner.log(
+            "valid/reward", rewards.mean(), prog_bar=True, batch_size=len(tags), sync_dist=True
+        )
 
     def on_validation_epoch_end(self, trainer: Trainer, learner: LightningModule) -> None:
-        # Only the first process's state reaches the checkpoint that follows.
+        learner.log("valid/rewarded_rules", float(len(self._validated)))
         if trainer.world_size > 1:
-            for state in gather(self.evaluator.cache_state()):
-                self.evaluator.merge_cache(state)
+            self.load_state_dict(self.state_dict())
+
+    def rule_table(self) -> Table:
+        """The best rules that the last validation drew."""
+        best = sorted(self._validated.items(), key=lambda item: -item[1])[:LISTED_RULES]
+        return [{"rule": str(rule), "reward": reward} for rule, reward in best]
 
     def state_dict(self) -> dict[str, Any]:
-        return self.evaluator.cache_state()
+        """Every process's cache, since only the first one's state reaches a checkpoint."""
+        states = gather(self.evaluator.cache_state())
+        return states[0] | {k: torch.cat([own[k] for own in states]) for k in ("keys", "losses")}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.evaluator.merge_cache(state_dict)
 
 
-def _rewards(judge: RuleEvaluator | Rehearsal, batch: TagBatch, tags: Tensor) -> Tensor:
-    """Scores for tags of [rollouts, batch, length], as [rollouts, batch]."""
+def _rewards(
+    judge: RuleEvaluator | Rehearsal, batch: TagBatch, tags: Tensor
+) -> tuple[Tensor, dict[Rule, float]]:
+    """Scores for tags of [rollouts, batch, length], as [rollouts, batch]; and those above 0."""
     queries = [
         Query(rule, pair.cluster)
         for rollout in tags
         for rule, pair in zip(batch.rules(rollout), batch.pairs, strict=True)
     ]
-    return torch.tensor(judge.score(queries), device=tags.device).view(tags.shape[:2])
+    scores = judge.score(queries)
+    rewarded = {query.rule: score for query, score in zip(queries, scores, strict=True) if score}
+    return torch.tensor(scores, device=tags.device).view(tags.shape[:2]), rewarded

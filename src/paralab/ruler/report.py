@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from paralab.data.dataset import Dataset
@@ -15,7 +14,7 @@ from paralab.ruler.model import RulerModel
 from paralab.ruler.rulebook import Rulebook
 from paralab.ruler.settings import RulerSettings
 from paralab.training.report import SHOWN, command, first_paraphrases, layout, paraphrase_command
-from paralab.training.run_folder import Stopwatch, write_results
+from paralab.training.run import Run
 
 MASKS = {
     "learner": "the learner",
@@ -28,14 +27,13 @@ MASKS = {
 def report(
     model: RulerModel,
     rewards: dict[str, dict[str, float]],
-    clock: Stopwatch,
     settings: RulerSettings,
     dataset: Dataset,
-    run: Path,
+    run: Run,
 ) -> str:
     split = settings.report_split
     clusters = items(dataset, split, settings.report_items)
-    with clock.timing("evaluation"):
+    with run.clock.timing("evaluation"):
         answers, records, scores = evaluate(model, clusters, preset=settings.report_preset)
         unaided = evaluate(model.without_rules(), clusters, preset=settings.report_preset).scores
     use = rule_use(model.rules, answers)
@@ -44,9 +42,12 @@ def report(
         "scores_without_rules": unaided,
         "rules": use,
         "mean_reward": rewards,
-        "seconds": clock.read(),
     }
-    write_results(run, "ruler", dataset.label, split, records, metrics)
+    rules = [
+        {"rule": str(e.rule), "reward": e.generalisability, "score": e.score, "support": e.support}
+        for e in model.rules.entries
+    ]
+    run.finish(records, metrics, {"rules": rules})
 
     sections = {
         f"Scores on {len(clusters):,} {split} items of {dataset.label}": score_table(
@@ -57,7 +58,7 @@ def report(
             listing.as_text(model.rules.entries[:SHOWN])
         ),
         "The first paraphrases": first_paraphrases(answers),
-        "Try next": "\n".join([paraphrase_command(run, answers), command("rules", run)]),
+        "Try next": "\n".join([paraphrase_command(run.path, answers), command("rules", run.path)]),
     }
     return layout(sections)
 

@@ -16,9 +16,10 @@ from paralab.decoding.search import search
 from paralab.decoding.settings import SearchSettings
 from paralab.errors import ParalabError
 from paralab.nets.copy_transformer import CopyTransformer
+from paralab.nets.devices import best_device, device_of, quickest_dtype
 from paralab.nets.fine_tuned import FineTuned
 from paralab.nets.pieces import Pieces
-from paralab.nets.pretrained import Pretrained, quickest_dtype, save_pretrained
+from paralab.nets.pretrained import Pretrained, save_pretrained
 from paralab.nets.settings import NetworkSettings
 from paralab.nets.vocabulary import BOS, EOS, PAD, WordVocabulary, pad
 from paralab.ruler.settings import GeneratorSettings
@@ -47,17 +48,18 @@ class Writer(ABC):
 
     @staticmethod
     def load(folder: ModelFolder, size: NetworkSettings) -> "Writer":
+        device = best_device()
         with folder.reading(VOCABULARY):
             vocabulary = WordVocabulary(folder.read_json(VOCABULARY))
         if (folder.path / PIECES).exists() or (folder.path / GENERATOR).exists():
             saved = Pretrained(str(folder.path / GENERATOR))
             with folder.reading(PIECES):
                 tuned = FineTuned(saved.model(), list(map(int, folder.read_json(PIECES))))
-            tuned.to(quickest_dtype(torch.device("cpu"))).eval()
+            tuned.to(device, quickest_dtype(device)).eval()
             return PieceWriter(tuned, vocabulary, Pieces(saved.tokenizer()))
         network = CopyTransformer(len(vocabulary), size)
         folder.read_weights(network)
-        return WordWriter(network.eval(), vocabulary)
+        return WordWriter(network.to(device).eval(), vocabulary)
 
     def save(self, folder: ModelFolder) -> None:
         folder.write_json(VOCABULARY, list(self.vocabulary.spelling.values()))
@@ -69,9 +71,10 @@ class Writer(ABC):
         if not prompts:
             return []
         sources = [self.source(prompt) for prompt in prompts]
-        limits = torch.tensor(list(map(self.length, prompts))) + EXTRA_TOKENS
+        device = device_of(self.network)
+        limits = torch.tensor(list(map(self.length, prompts)), device=device) + EXTRA_TOKENS
         generator = torch.Generator().manual_seed(seed)
-        found = search(self.network, pad(sources), limits, settings, generator)
+        found = search(self.network, pad(sources).to(device), limits, settings, generator)
         return [
             list(
                 map(Candidate, self.texts(p, [h.tokens for h in own]), [h.likelihood for h in own])
@@ -90,7 +93,7 @@ class Writer(ABC):
     @torch.inference_mode()
     def losses(self, examples: Sequence[Example]) -> list[float]:
         """Each target's cross-entropy per token."""
-        device = next(self.network.parameters()).device
+        device = device_of(self.network)
         sizes = [(len(source) // 6, len(target)) for source, target in examples]
         order = sorted(range(len(examples)), key=sizes.__getitem__)
         losses = [0.0] * len(examples)

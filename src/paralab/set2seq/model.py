@@ -9,6 +9,7 @@ from typing import Any, Self
 import torch
 
 from paralab.decoding.step import Stepper
+from paralab.nets.devices import best_device
 from paralab.nets.settings import NetworkSettings
 from paralab.nets.vocabulary import Vocabulary
 from paralab.set2seq.hybrid import Hybrid
@@ -41,6 +42,7 @@ class Set2SeqModel(RoundTripModel):
             vocabulary = Vocabulary(folder.read_json(VOCABULARY))
             set2seq = Set2Seq(vocabulary, trip.pieces, size, wordset.positions)
         folder.read_weights(set2seq.network.eval())
+        set2seq.network.to(best_device())
         constructor = WordSetConstructor(Lexicon.load(folder), wordset)
         return cls(trip, text, set2seq, constructor, size, decoding=decoding)
 

@@ -4,11 +4,15 @@ import random
 from collections.abc import Sequence
 
 from paralab.data.datamodule import Example
+from paralab.decoding.search import search
+from paralab.decoding.settings import SearchSettings
 from paralab.nets.vocabulary import EOS
 from paralab.set2seq.network import Set2Seq
 from paralab.set2seq.wordset import WordSetConstructor
 from paralab.training.module import Seq2Seq
 from paralab.training.settings import StageSettings
+from paralab.training.tracking import Table
+from paralab.translation.model import EXTRA_PIECES
 
 
 class Set2SeqModule(Seq2Seq):
@@ -32,3 +36,14 @@ class Reconstructions:
             source, rare = self.set2seq.tokens(self.constructor.replace(keywords, rng))
             examples.append(Example(source, [*self.set2seq.vocabulary.encode(pieces, rare), EOS]))
         return examples
+
+    def samples(self, count: int) -> Table:
+        """What set2seq rebuilds from the first word sets, greedily."""
+        shown, rng, pieces = self.sentences[:count], random.Random(0), self.set2seq.pieces
+        source = self.set2seq.read([self.constructor.replace(words, rng) for words, _ in shown])
+        limits = source.tokens.new_tensor([len(own) + EXTRA_PIECES for _, own in shown])
+        found = search(self.set2seq, source, limits, SearchSettings("greedy"))
+        return [
+            {"source": pieces.decode(own), "output": pieces.decode(best[0].tokens if best else [])}
+            for (_, own), best in zip(shown, found, strict=True)
+        ]

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from paralab.nets.copy_transformer import CopyTransformer, DecoderState
+from paralab.nets.devices import device_of
 from paralab.nets.pieces import Pieces
 from paralab.nets.set_encoder import SetEncoder
 from paralab.nets.settings import NetworkSettings
@@ -58,9 +59,12 @@ class Set2Seq:
         """What `encode` takes."""
         tokens, rare = zip(*map(self.tokens, word_sets), strict=True)
         slots = [[*own, *[NO_PIECE] * (SLOTS - len(own))] for own in rare]
-        return WordSets(pad(tokens), torch.tensor(slots))
+        device = device_of(self.network)
+        return WordSets(pad(tokens).to(device), torch.tensor(slots, device=device))
 
     def encode(self, source: WordSets) -> Set2SeqState:
+        device = source.tokens.device
+        self._common, self._own_ids = self._common.to(device), self._own_ids.to(device)
         return Set2SeqState(self.network.encode(source.tokens), source.slots)
 
     def step(self, tokens: Tensor, state: Set2SeqState) -> tuple[Tensor, Set2SeqState]:

@@ -4,7 +4,6 @@ import logging
 import random
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
 
@@ -23,9 +22,12 @@ from paralab.set2seq.network import Set2Seq
 from paralab.set2seq.report import report
 from paralab.set2seq.settings import Set2SeqSettings
 from paralab.set2seq.wordset import WordSetConstructor
+from paralab.training import seen
+from paralab.training.callbacks import SAMPLES
 from paralab.training.distributed import is_main_process
+from paralab.training.model_folder import ModelFolder
 from paralab.training.module import collate
-from paralab.training.run_folder import Stopwatch, require_free, start_run
+from paralab.training.run import Run
 from paralab.training.selector import with_selector_checked
 from paralab.training.trainer import fit
 from paralab.translation.model import MAX_PIECES
@@ -37,11 +39,9 @@ log = logging.getLogger(__name__)
 MOST_UNWRITABLE = 0.2
 
 
-def train(settings: Set2SeqSettings, dataset: Dataset, run: Path) -> str | None:
+def train(settings: Set2SeqSettings, dataset: Dataset, run: Run) -> str | None:
     """Train, save and score a model. The main process returns the closing report."""
-    clock = Stopwatch()
     if is_main_process():
-        require_free(run)
         log.info("Loading the translators; a public one is downloaded on first use")
     trip = RoundTrip.find(settings.translator)
     train, valid = (_sentences(dataset, s, settings, trip.pieces) for s in ("train", "valid"))
@@ -50,8 +50,10 @@ def train(settings: Set2SeqSettings, dataset: Dataset, run: Path) -> str | None:
     settings = with_selector_checked(settings)
     constructor = WordSetConstructor(Lexicon.of(train, settings.wordset), settings.wordset)
     if is_main_process():
-        start_run(run, settings)
-        log.info("Training set2seq on %d sentences of %s, in %s", len(train), dataset.label, run)
+        seen.record(run.path, dataset.train)
+        log.info(
+            "Training set2seq on %d sentences of %s, in %s", len(train), dataset.label, run.path
+        )
 
     torch.manual_seed(settings.seed)
     vocabulary = _vocabulary(train, trip.pieces, settings.network)
@@ -64,16 +66,17 @@ def train(settings: Set2SeqSettings, dataset: Dataset, run: Path) -> str | None:
         settings.stage.batch_size,
         settings.seed,
     )
-    with clock.timing("set2seq"):
-        fit("set2seq", Set2SeqModule(set2seq, settings.stage), data, run, settings)
+    with run.clock.timing("set2seq"):
+        tables = {"samples": lambda: held_out.samples(SAMPLES)}
+        fit("set2seq", Set2SeqModule(set2seq, settings.stage), data, run, tables=tables)
     if not is_main_process():
         return None
-    set2seq.network.cpu()
-    model = Set2SeqModel(
-        trip, settings.text, set2seq, constructor, settings.network, decoding=settings.decoding
-    )
-    model.save(run / "model", dataset.label, settings.bundle)
-    return report(model, clock, settings, dataset, run)
+    if run.must_save:
+        set2seq.network.cpu()
+        Set2SeqModel(
+            trip, settings.text, set2seq, constructor, settings.network, decoding=settings.decoding
+        ).save(run.model, dataset.label, settings.bundle)
+    return report(Set2SeqModel.load(ModelFolder.open(run.model)), settings, dataset, run)
 
 
 def _sentences(

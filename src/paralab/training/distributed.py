@@ -1,10 +1,21 @@
-"""Work outside a Trainer, split between the processes that DDP started."""
+"""Several processes: starting them, and splitting between them the work outside a Trainer."""
 
+import logging
 import os
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import torch.distributed as dist
+from lightning_fabric import Fabric
+from lightning_fabric.plugins.environments import LightningEnvironment, SLURMEnvironment
+from lightning_fabric.utilities.warnings import PossibleUserWarning
+
+from paralab.errors import ParalabError, Terminated
+from paralab.nets.devices import best_device
+from paralab.training.settings import TrainerSettings
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -16,6 +27,62 @@ def is_main_process() -> bool:
         return dist.get_rank() == 0
     ranks = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
     return all(os.environ.get(name, "0") == "0" for name in ranks)
+
+
+def require_launch_to_fit(settings: TrainerSettings) -> None:
+    """Processes that did not know of each other would each train alone, in one folder."""
+    launched = os.environ.get("WORLD_SIZE") or str(_slurm_tasks() or settings.processes)
+    if launched != str(settings.processes):
+        raise ParalabError(
+            f"{launched} processes were launched, but --trainer.devices times --trainer.num_nodes "
+            f"is {settings.processes}. Make them agree."
+        )
+    best_device(settings.accelerator)
+
+
+def cluster_plugins() -> list[Any]:
+    """Lightning's own requeueing would hand one stage's checkpoint to another."""
+    if not SLURMEnvironment.detect() or dist.is_torchelastic_launched():
+        return []
+    if _slurm_tasks():
+        return [SLURMEnvironment(auto_requeue=False)]
+    return [LightningEnvironment()]  # a job of one task starts its processes as `make` does
+
+
+def _slurm_tasks() -> int:
+    """How many `srun` has started, if that is several."""
+    tasks = int(os.environ["SLURM_NTASKS"]) if SLURMEnvironment.detect() else 0
+    return tasks if tasks > 1 else 0
+
+
+@contextmanager
+def connected(settings: TrainerSettings) -> Iterator[None]:
+    """Start and join the processes before any stage, since a restart may skip the first ones."""
+    if settings.processes == 1:
+        yield
+        return
+    logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", PossibleUserWarning)
+        try:
+            fabric = Fabric(
+                accelerator=best_device(settings.accelerator).type,
+                strategy="ddp",
+                devices=settings.devices,
+                num_nodes=settings.num_nodes,
+                plugins=cluster_plugins(),
+            )
+            fabric.launch()
+        except Exception as error:  # Lightning and torch share no narrower class
+            raise ParalabError(f"Cannot start {settings.processes} processes: {error}") from error
+    try:
+        yield
+    except BaseException as error:
+        for child in getattr(fabric.strategy.launcher, "procs", []):
+            child.kill()  # or it would wait for this one
+        if isinstance(error, KeyboardInterrupt | Terminated) and not is_main_process():
+            sys.exit(1)  # the main process speaks for all
+        raise
 
 
 def gather(mine: Item) -> list[Item]:

@@ -1,67 +1,40 @@
-"""CSV logs and W&B, which never asks a question."""
+"""A stage's metrics, for Lightning: to a CSV file that outlives a restart, and to W&B."""
 
-import netrc
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict
+import csv
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal
-from urllib.parse import urlparse
+from typing import Any
 
-from pytorch_lightning.loggers import CSVLogger, Logger, WandbLogger
+from pytorch_lightning.loggers import CSVLogger, Logger
 
 from paralab.training.distributed import is_main_process
-from paralab.training.settings import RunSettings
-
-Mode = Literal["online", "offline", "disabled"]
+from paralab.training.tracking import Tracker
 
 
-def wandb_mode(setting: Literal["auto", "offline", "disabled"]) -> Mode:
-    """What `auto` means here. W&B's own WANDB_MODE may hold a run back, but not force a login."""
-    if setting != "auto":
-        return setting
-    if (chosen := os.environ.get("WANDB_MODE")) in ("offline", "disabled"):
-        return "offline" if chosen == "offline" else "disabled"
-    return "online" if _logged_in() else "offline"
+def csv_logger(run: Path, stage: str, steps_done: int) -> CSVLogger:
+    """It starts with the rows that led to the checkpoint. Lightning's would delete them."""
+    logger, rows = CSVLogger(run / "logs", name=stage, version=""), []
+    if is_main_process():
+        path = Path(logger.log_dir, "metrics.csv")
+        with suppress(FileNotFoundError), path.open(newline="") as file:
+            whole = (row for row in csv.DictReader(file) if None not in row.values())
+            rows = [row for row in whole if int(row["step"] or steps_done) < steps_done]
+        logger.experiment.metrics = rows
+        logger.save()
+    return logger
 
 
-def _logged_in() -> bool:
-    host = urlparse(os.environ.get("WANDB_BASE_URL", "https://api.wandb.ai")).netloc
-    with suppress(OSError, netrc.NetrcParseError):
-        if host in netrc.netrc(os.environ.get("NETRC")).hosts:
-            return True
-    return bool(os.environ.get("WANDB_API_KEY"))
+class TrackerLogger(Logger):
+    name, version = "wandb", ""
 
+    def __init__(self, tracker: Tracker) -> None:
+        super().__init__()
+        self.tracker = tracker
+        tracker.follow_steps()
 
-@contextmanager
-def stage_loggers(run: Path, stage: str, settings: RunSettings) -> Iterator[list[Logger]]:
-    """The loggers of one stage. Its W&B run ends with it, or the next stage would join it."""
-    loggers: list[Logger] = [CSVLogger(run / "logs", name=stage, version="")]
-    mode = wandb_mode(settings.wandb.mode)
-    if mode == "disabled" or not is_main_process():
-        yield loggers
-        return
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-    if mode == "offline":
-        os.environ.setdefault("WANDB_SILENT", "true")
-    import wandb
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        self.tracker.log({k: value for k, value in metrics.items() if k != "epoch"}, step)
 
-    # Lightning's own call to `init` passes an option that W&B warns about.
-    experiment = wandb.init(
-        name=f"{run.name}/{stage}",
-        dir=run,
-        project=settings.wandb.project,
-        group=run.name,
-        job_type=stage,
-        config=asdict(settings),
-        mode=mode,
-        settings=wandb.Settings(console="off"),
-    )
-    experiment.define_metric("*", step_metric="trainer/global_step")
-    exit_code = 1
-    try:
-        yield [*loggers, WandbLogger(experiment=experiment, save_dir=run)]
-        exit_code = 0
-    finally:
-        experiment.finish(exit_code)
+    def log_hyperparams(self, params: Any, *_: Any, **__: Any) -> None:
+        """The run has had its settings from the start."""

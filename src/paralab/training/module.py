@@ -45,6 +45,10 @@ class StageModule(LightningModule):
         )
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
+    def configure_gradient_clipping(self, *_: Any, **__: Any) -> None:
+        # Lightning's own refuses a fused optimizer under mixed precision.
+        nn.utils.clip_grad_norm_(self.parameters(), 1.0)
+
 
 class Batch(NamedTuple):
     source: Tensor  # [batch, source length]

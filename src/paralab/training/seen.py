@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from paralab.atomic import staged
+from paralab.atomic import write_bytes
 from paralab.data.clusters import Cluster, sentence_key
 
 log = logging.getLogger(__name__)
@@ -15,8 +15,8 @@ HASH_BYTES = 8
 
 
 def record(run: Path, clusters: Sequence[Cluster]) -> None:
-    with staged(run / FILE_NAME) as draft:
-        draft.write_bytes(b"".join(sorted({_hash(text) for own in clusters for text in own})))
+    hashes = {_hash(text) for cluster in clusters for text in cluster}
+    write_bytes(run / FILE_NAME, b"".join(sorted(hashes)))
 
 
 def warn_of_leaks(model: Path | str, clusters: Sequence[Cluster]) -> None:

@@ -13,10 +13,10 @@ class StageSettings:
 
     Args:
         steps: Updates to make.
-        batch_size: Pairs in an update, for each process.
+        batch_size: Pairs in a batch, for each process.
         learning_rate: The peak of a rate that rises for 5% of the steps and then falls to 0.
         weight_decay: AdamW's decay of the weight matrices.
-        validations: How often to validate and save a checkpoint, in all.
+        validations: How often to validate, in all. The best weights of those are kept.
     """
 
     steps: int = 500
@@ -39,14 +39,24 @@ class TrainerSettings:
         accelerator: The kind of device.
         devices: Processes on each node. More than one means DDP.
         num_nodes: Machines.
+        strategy: For several processes. The second is for a pretrained model that skips layers.
+        precision: With auto, bfloat16 on a GPU that has it, and for a large network on such a CPU.
+        accumulate_grad_batches: Batches in each update. A stage's steps count the updates.
     """
 
     accelerator: Literal["auto", "cpu", "gpu"] = "auto"
     devices: int = 1
     num_nodes: int = 1
+    strategy: Literal["ddp", "ddp_find_unused_parameters_true"] = "ddp"
+    precision: Literal["auto", "32-true", "bf16-mixed"] = "auto"
+    accumulate_grad_batches: int = 1
 
     def __post_init__(self) -> None:
         require_at_least(1, self)
+
+    @property
+    def processes(self) -> int:
+        return self.devices * self.num_nodes
 
 
 @dataclass
@@ -56,10 +66,12 @@ class WandbSettings:
     Args:
         mode: With auto, online if you are logged in and offline if not.
         project: The project that runs are filed under.
+        log_model: Log the model folder as an artifact.
     """
 
     mode: Literal["auto", "offline", "disabled"] = "auto"
     project: str = "paralab"
+    log_model: bool = False
 
 
 @dataclass
@@ -74,6 +86,7 @@ class RunSettings:
         report_preset: The preset that it is scored with.
         bundle: Copy the public models that it uses into its folder, for machines that are
             offline. Local ones are always copied.
+        checkpoint_minutes: The most training that a stop can lose. Each validation saves too.
         trainer: Where to train.
         wandb: Weights & Biases.
     """
@@ -84,9 +97,11 @@ class RunSettings:
     report_items: int = 2000
     report_preset: Preset = "best"
     bundle: bool = False
+    checkpoint_minutes: float = 3.0
     trainer: TrainerSettings = field(default_factory=TrainerSettings)
     wandb: WandbSettings = field(default_factory=WandbSettings)
 
     def __post_init__(self) -> None:
-        require_at_least(1, self, but=["seed"])
+        require_at_least(1, self, but=["seed", "checkpoint_minutes"])
+        require(self.checkpoint_minutes >= 0, "checkpoint_minutes must be at least 0")
         require(0 <= self.seed < 2**32, "seed must be from 0 to 4294967295")

@@ -14,6 +14,7 @@ from paralab.decoding.paraphraser import Paraphraser
 from paralab.decoding.search import search
 from paralab.decoding.settings import SearchSettings, SelectionSettings
 from paralab.decoding.step import Stepper
+from paralab.nets.devices import best_device
 from paralab.training.model_folder import ModelFolder
 from paralab.training.recipe import build_settings
 from paralab.translation.roundtrip import RoundTrip
@@ -90,6 +91,7 @@ class RoundTripModel(Paraphraser):
                 )
         texts, pieces = [self.text.apply(text) for text in texts], self.trip.pieces
         limits = torch.tensor([len(own) + EXTRA_PIECES for own in pieces.encode(texts)])
+        limits = limits.to(best_device())
         if self._translates:
             limits = self.trip.back.limits(limits)
         settings = self.decoding.search.widened(n)

@@ -4,6 +4,7 @@ import logging
 import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,13 @@ from paralab.decoding.paraphraser import TEXTS_IN_A_BATCH
 from paralab.errors import ParalabError
 from paralab.nets.pieces import Pieces
 from paralab.nets.pretrained import Pretrained, save_pretrained
+from paralab.training.callbacks import SAMPLES
 from paralab.training.distributed import is_main_process
 from paralab.training.model_folder import ModelFolder
 from paralab.training.module import Seq2Seq, collate
 from paralab.training.report import command, layout
-from paralab.training.run_folder import Stopwatch, start_run, write_results
+from paralab.training.run import Run
+from paralab.training.tracking import Table
 from paralab.training.trainer import fit
 from paralab.translation.network import TranslatorNetwork, learn_bpe
 from paralab.translation.roundtrip import DIRECTIONS, Leg, RoundTrip
@@ -47,33 +50,38 @@ def read(data: Path | None, settings: TranslatorSettings) -> Bitext:
     return sample_bitext() if data is None else read_bitext(data, settings.language, settings.pivot)
 
 
-def train(settings: TranslatorSettings, bitext: Bitext, run: Path) -> str | None:
-    clock = Stopwatch()
+def train(settings: TranslatorSettings, bitext: Bitext, run: Run) -> str | None:
     train, valid, test = _split(bitext, settings)
     tokenizer = learn_bpe((text for pair in train for text in pair), settings.network.vocabulary)
     examples = [_encode(lines, tokenizer, settings.network.max_pieces) for lines in (train, valid)]
     if is_main_process():
-        start_run(run, settings)
-        log.info("Training translators on %s, in %s", bitext.label, run)
+        log.info("Training translators on %s, in %s", bitext.label, run.path)
         if too_long := len(train) - len(examples[0]):
             log.info("Leaving out %d lines longer than --network.max_pieces", too_long)
     torch.manual_seed(settings.seed)
 
     translators = {}
-    for direction in DIRECTIONS:
+    for direction, shown in zip(DIRECTIONS, zip(*valid[:SAMPLES], strict=True), strict=True):
         network = TranslatorNetwork(len(tokenizer), settings.network)
         data = PairDataModule(
             Shuffled(examples[0]), examples[1], collate, settings.stage.batch_size, settings.seed
         )
-        with clock.timing(direction):
-            fit(direction, Seq2Seq(network, settings.stage), data, run, settings)
-        translators[direction] = Translator(network.model.cpu(), tokenizer)
+        translators[direction] = Translator(network.model, tokenizer)
+        with run.clock.timing(direction):
+            tables = {"samples": partial(_samples, translators[direction], shown)}
+            fit(direction, Seq2Seq(network, settings.stage), data, run, tables=tables)
         examples = [[Example(target, source) for source, target in own] for own in examples]
     if not is_main_process():
         return None
-    _save(translators, settings, bitext, run)
+    if run.must_save:
+        _save(translators, settings, bitext, run)
     held_out = valid if settings.report_split == "valid" else test
-    return _report(translators, held_out, settings, bitext, clock, run)
+    return _report(translators, held_out, settings, bitext, run)
+
+
+def _samples(translator: Translator, texts: Sequence[str]) -> Table:
+    outputs = translator.translate(texts)
+    return [{"source": a, "output": b or ""} for a, b in zip(texts, outputs, strict=True)]
 
 
 def _split(bitext: Bitext, settings: TranslatorSettings) -> tuple[Lines, Lines, Lines]:
@@ -103,15 +111,15 @@ def _encode(lines: Lines, tokenizer: Any, max_pieces: int) -> list[Example]:
 
 
 def _save(
-    translators: dict[str, Translator], settings: TranslatorSettings, bitext: Bitext, run: Path
+    translators: dict[str, Translator], settings: TranslatorSettings, bitext: Bitext, run: Run
 ) -> None:
     legs = []
     for direction, translator in translators.items():
-        path = run / "checkpoints" / direction
+        path = run.checkpoints / direction
         save_pretrained(translator.model, translator.tokenizer, path)
         legs.append(Leg(Pretrained(str(path))))
     saved = {"text": asdict(settings.text)}
-    with ModelFolder.create(run / "model", "translator", bitext.label, saved) as folder:
+    with ModelFolder.create(run.model, "translator", bitext.label, saved) as folder:
         RoundTrip(legs[0], legs[1], Pieces(translators["back"].tokenizer)).save(folder)
         folder.write_decoding(settings.decoding, settings.bundle)
 
@@ -121,8 +129,7 @@ def _report(
     lines: Lines,
     settings: TranslatorSettings,
     bitext: Bitext,
-    clock: Stopwatch,
-    run: Path,
+    run: Run,
 ) -> str:
     sides = [list(side) for side in zip(*lines, strict=True)]
     scores, rows = {}, []
@@ -140,11 +147,10 @@ def _report(
         scores[direction] = {"bleu": score, "signature": str(bleu.get_signature())}
         rows.append(f"{direction:6}{score:6.2f}  {sources[0]}  =>  {outputs[0]}")
         sides.reverse()
-    metrics = {"items": len(lines), "scores": scores, "seconds": clock.read()}
-    write_results(run, "translator", bitext.label, settings.report_split, [], metrics)
+    run.finish([], {"items": len(lines), "scores": scores})
     return layout(
         {
             f"BLEU on {len(lines):,} held-out lines of {bitext.label}": "\n".join(rows),
-            "Try next": command("train", "set2seq", "--translator.model", run),
+            "Try next": command("train", "set2seq", "--translator.model", run.path),
         }
     )

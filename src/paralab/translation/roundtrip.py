@@ -5,12 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import torch
 from cachetools import LRUCache
 
 from paralab.errors import ParalabError
+from paralab.nets.devices import best_device, quickest_dtype
 from paralab.nets.pieces import Pieces
-from paralab.nets.pretrained import Pretrained, quickest_dtype, quietly, save_pretrained
+from paralab.nets.pretrained import Pretrained, quietly, save_pretrained
 from paralab.training.model_folder import CARD, ModelFolder
 from paralab.translation.settings import RoundTripSettings
 from paralab.translation.translator import PIVOT, Translator
@@ -122,7 +122,8 @@ class RoundTrip:
 
     def _model(self, leg: Leg) -> Any:
         if leg.source not in self._models:
-            self._models[leg.source] = leg.source.model().to(quickest_dtype(torch.device("cpu")))
+            device = best_device()
+            self._models[leg.source] = leg.source.model().to(device, quickest_dtype(device))
         return self._models[leg.source]
 
     def _translator(self, leg: Leg) -> Translator:

@@ -35,12 +35,13 @@ class Translator:
     def read(self, texts: Sequence[str], language: str = "") -> Any:
         """What `encode` takes. `language` is the pivot, for a prompt that leaves it open."""
         prompts = [self.prompt.replace(PIVOT, language) + text for text in texts]
-        return self.tokenizer(prompts, padding=True, return_tensors="pt", verbose=False)
+        tokens = self.tokenizer(prompts, padding=True, return_tensors="pt", verbose=False)
+        return tokens.to(self.model.device)
 
     def encode(self, source: Any) -> State:
         state = self._decoder.start(source["input_ids"], source["attention_mask"])
         for token in self._opening:
-            _, state = self._decoder.step(torch.full((len(source["input_ids"]),), token), state)
+            _, state = self._decoder.step(torch.full_like(source["input_ids"][:, 0], token), state)
         return state
 
     def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:

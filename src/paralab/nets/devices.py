@@ -1,0 +1,28 @@
+"""Where to compute, and in which number format."""
+
+import torch
+from torch import nn
+
+from paralab.errors import ParalabError
+
+
+def best_device(accelerator: str = "auto") -> torch.device:
+    """A CUDA GPU if there is one; under DDP, this process's own."""
+    if accelerator != "cpu" and torch.cuda.is_available():
+        return torch.device("cuda", torch.cuda.current_device())
+    if accelerator == "gpu":
+        raise ParalabError("torch finds no CUDA GPU. Leave out --trainer.accelerator gpu.")
+    return torch.device("cpu")
+
+
+def device_of(network: nn.Module) -> torch.device:
+    return next(network.parameters()).device
+
+
+def quickest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has it. Elsewhere it is emulated, and slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32

@@ -1,0 +1,85 @@
+"""A training in progress: its folder, its clock and its W&B runs."""
+
+import signal
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+from paralab.errors import Terminated
+from paralab.evaluation.records import Record
+from paralab.training.claim import claimed
+from paralab.training.distributed import connected, is_main_process, require_launch_to_fit
+from paralab.training.recipe import flatten
+from paralab.training.run_folder import CHECKPOINTS, write_results
+from paralab.training.settings import RunSettings
+from paralab.training.stopwatch import Stopwatch
+from paralab.training.tracking import Experiment, Table
+
+LISTED_OUTPUTS = 200
+
+
+class Run:
+    def __init__(self, path: Path, method: str, dataset: str, settings: RunSettings) -> None:
+        self.path, self.method, self.dataset, self.settings = path, method, dataset, settings
+        self.checkpoints, self.model = path / CHECKPOINTS, path / "model"
+        self.clock = Stopwatch(self.checkpoints / "seconds.json")
+        self.experiment = Experiment(path, method, dataset, settings)
+
+    @classmethod
+    @contextmanager
+    def open(
+        cls, path: Path, method: str, dataset: str, data_hash: str, settings: RunSettings
+    ) -> Iterator[Self]:
+        """The main process claims the folder, and then all processes meet."""
+        require_launch_to_fit(settings.trainer)
+        with ExitStack() as stack:
+            if threading.current_thread() is threading.main_thread():
+                stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+                stop_on_sigterm()
+            if is_main_process():
+                stack.enter_context(claimed(path, method, data_hash, settings))
+            stack.enter_context(connected(settings.trainer))
+            run = cls(path, method, dataset, settings)
+            stack.enter_context(run.experiment)
+            yield run
+
+    @property
+    def must_save(self) -> bool:
+        """False once the model is there, since its user may have edited it."""
+        return is_main_process() and not self.model.exists()
+
+    def finish(
+        self,
+        records: Sequence[Record],
+        figures: Mapping[str, Any],
+        tables: Mapping[str, Table] | None = None,
+    ) -> None:
+        figures = {**figures, "seconds": self.clock.read()}
+        split = self.settings.report_split
+        write_results(self.path, self.method, self.dataset, split, records, figures)
+        numbers = {
+            f"{section}/{name}": value
+            for section, values in figures.items()
+            if isinstance(values, dict)
+            for name, value in flatten(values).items()
+            if isinstance(value, int | float)
+        }
+        samples = [{"source": r.source, "output": r.output} for r in records[:LISTED_OUTPUTS]]
+        with self.experiment.stage("report") as tracker:
+            tracker.log(numbers)
+            for name, table in {"samples": samples, **(tables or {})}.items():
+                tracker.log_table(name, table)
+            if self.settings.wandb.log_model:
+                tracker.log_model(self.model, f"{self.method}-{self.path.resolve().name}")
+
+
+def stop_on_sigterm() -> None:
+    """At once, as on Ctrl-C. Any moment is safe, because every file is replaced whole."""
+
+    def stop(*_: Any) -> NoReturn:
+        raise Terminated
+
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, stop)

@@ -1,0 +1,114 @@
+import json
+import shutil
+import signal
+import socket
+
+import pytest
+
+import paralab
+from paralab.cli import main
+from paralab.training.checkpoint_file import SafeCheckpointIO
+
+TWO = "--trainer.devices 2 --trainer.accumulate_grad_batches 2 --checkpoint_minutes 0"
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}  # the launchers differ in their default, and so in rounding
+TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--nproc_per_node=2"]
+
+# Trains with each list of arguments, and notes what this process drew for the rule learner.
+SCRIPT = """
+import json, os, sys
+from paralab.cli import main
+from paralab.ruler import reinforce
+
+def noting(judge, batch, tags, rewards=reinforce._rewards):
+    if len(tags) > 1:
+        with open(f"{sys.argv[0]}.{os.environ['LOCAL_RANK']}", "a") as file:
+            print([pair.cluster for pair in batch.pairs], file=file)
+    return rewards(judge, batch, tags)
+
+reinforce._rewards = noting
+sys.exit(any(map(main, json.loads(sys.argv[1]))))
+"""
+
+
+@pytest.fixture
+def script(tmp_path):
+    (path := tmp_path / "script.py").write_text(SCRIPT)
+    return lambda *commands: [path, json.dumps(commands)]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return str(probe.getsockname()[1])
+
+
+def slurm_task(rank, port):
+    ranks = dict.fromkeys(["SLURM_PROCID", "SLURM_LOCALID"], str(rank))
+    job = {"SLURM_NTASKS": "2", "SLURM_NTASKS_PER_NODE": "2", "SLURM_JOB_NAME": "train"}
+    meeting = {"SLURM_NODEID": "0", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
+    return ranks | job | meeting | ONE_THREAD
+
+
+def test_two_processes_train_one_model_under_any_launcher(tiny, outcome, start, script, tmp_path):
+    run = tmp_path / "own"
+    process = start(script(tiny(run, TWO)), **ONE_THREAD)
+    assert process.wait(600) == 0, process.output()
+    assert process.output().count("== Scores") == 1
+    assert paralab.load(run).rules.entries
+    first, second = ((tmp_path / f"script.py.{rank}").read_text().splitlines() for rank in (0, 1))
+    assert len(first) == len(second) == 2 * 8 and set(first).isdisjoint(second)
+    checkpoint = SafeCheckpointIO().load_checkpoint(run / "checkpoints" / "learner-last.ckpt")
+    assert checkpoint["global_step"] == 8 and len(checkpoint["callbacks"]["Reinforce"]["keys"])
+
+    # The same again: begun by torchrun, stopped, and finished by SLURM.
+    again = tmp_path / "again"
+    command, port = ["-m", "paralab", *tiny(again, TWO)], free_port()
+    process = start([*TORCHRUN, *command], again / "checkpoints/learner-last.ckpt", **ONE_THREAD)
+    process.send_signal(signal.SIGTERM)
+    assert process.wait(120) != 0 and not (again / "metrics.json").exists()
+    tasks = [start(command, **slurm_task(rank, port)) for rank in (0, 1)]
+    assert [task.wait(600) for task in tasks] == [0, 0], [task.output() for task in tasks]
+    assert outcome(again) == outcome(run)
+
+    # From those networks, one process collects the same rules and gives the same scores.
+    shutil.rmtree(again / "model")
+    for name in ("metrics.json", "checkpoints/rulebook.json"):
+        (again / name).unlink()
+    identity = json.loads((again / "run.json").read_text())
+    (again / "run.json").write_text(json.dumps(identity | {"trainer.devices": 1}))
+    assert main(tiny(again, f"{TWO} --trainer.devices 1")) == 0
+    assert outcome(again) == outcome(run)
+
+
+def test_two_processes_train_translators_and_set2seq(small_data, start, script, tmp_path):
+    flags = f"""{TWO} --trainer.accelerator cpu --wandb.mode disabled --stage.steps 4
+        --stage.validations 2 --network.width 16 --valid_items 4 --report_items 2
+        --decoding.selection.selector null""".split()
+    translator, set2seq = str(tmp_path / "translator"), str(tmp_path / "set2seq")
+    own = ["--data", str(small_data), "--translator.model", translator, "--out", set2seq]
+    commands = (
+        ["train", "translator", *flags, "--out", translator],
+        ["train", "set2seq", *flags, *own],
+    )
+    process = start([*TORCHRUN, *script(*commands)])
+    assert process.wait(600) == 0, process.output()
+    assert process.output().count("== Try next") == 2
+    assert paralab.load(set2seq).decoding.decoder == "hybrid"
+
+
+def test_a_launch_that_the_settings_do_not_expect_is_refused(
+    tiny, paralab_command, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    assert "4 processes were launched" in paralab_command(*tiny(tmp_path / "run")).err
+    assert not (tmp_path / "run").exists()
+
+
+def test_bfloat16_is_a_setting(tiny, undisturbed, outcome, tmp_path):
+    assert main(tiny(tmp_path, "--trainer.precision bf16-mixed")) == 0
+    assert outcome(tmp_path)[0] != outcome(undisturbed)[0]
+    half, full = (
+        SafeCheckpointIO().load_checkpoint(run / "checkpoints" / "pg_alpha-last.ckpt")["callbacks"]
+        for run in (tmp_path, undisturbed)
+    )
+    assert half["Checkpoints"] == pytest.approx(full["Checkpoints"], rel=0.05)

@@ -1,0 +1,168 @@
+import json
+import struct
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import wandb
+import yaml
+from wandb.proto.wandb_internal_pb2 import Record
+from wandb_workspaces.workspaces import Workspace
+
+from paralab.cli import main
+from paralab.methods import METHODS
+from paralab.training.dashboard import dashboard
+from paralab.training.recipe import flatten, parse_request
+
+ROOT = Path(__file__).parents[2]
+BLOCK, HEADER = 32768, 7
+
+
+def records(path):
+    """A run's file is a LevelDB log: records in chunks, which never cross a block."""
+    content, at, record = path.read_bytes(), HEADER, b""
+    while at + HEADER <= len(content):
+        _, length, kind = struct.unpack_from("<IHB", content, at)
+        record += content[at + HEADER : (at := at + HEADER + length)]
+        if kind in (1, 4):  # whole, or last
+            yield Record.FromString(record)
+            record = b""
+        if -at % BLOCK < HEADER:
+            at += -at % BLOCK
+
+
+def values(items):
+    return {i.key or ".".join(i.nested_key): json.loads(i.value_json) for i in items}
+
+
+def read_back(run):
+    """Each of its offline W&B runs, by job type."""
+    found = {}
+    for path in run.glob("wandb/offline-run-*/*.wandb"):
+        own = list(records(path))
+        info = next(record.run for record in own if record.HasField("run"))
+        history = [values(r.history.item) for r in own if r.HasField("history")]
+        tables = {}
+        for file in sorted(path.parent.glob("files/media/table/tables/*.json")):
+            tables.setdefault(file.name.split("_")[0], []).append(json.loads(file.read_text()))
+        found[info.job_type] = SimpleNamespace(
+            info=info,
+            config=values(info.config.update),
+            history=history,
+            keys={key for row in history for key in row} | {f"tables/{name}" for name in tables},
+            tables=tables,
+            models=[r.artifact for r in own if r.artifact.type == "model"],
+            exits=[r.exit.exit_code for r in own if r.HasField("exit")],
+        )
+    return found
+
+
+@pytest.fixture(scope="module")
+def logged(undisturbed):
+    return read_back(undisturbed)
+
+
+def test_the_stages_form_one_group_with_the_resolved_settings(logged, undisturbed):
+    assert set(logged) == {"pg_alpha", "learner", "pg_beta", "report"}
+    settings = yaml.safe_load((undisturbed / "config.yaml").read_text())
+    for own in logged.values():
+        assert (own.info.run_group, own.exits) == (undisturbed.name, [0])
+        assert own.config.items() >= (settings | {"method": "ruler"}).items()
+
+
+def test_tables_show_the_training_and_the_report_has_the_scores_and_model(logged, undisturbed):
+    assert len(logged["pg_beta"].tables["samples"]) == 2
+    assert all(len(table["data"]) == 8 for table in logged["pg_beta"].tables["samples"])
+    assert " -> " in logged["learner"].tables["rules"][-1]["data"][0][0]
+    report, metrics = logged["report"], json.loads((undisturbed / "metrics.json").read_text())
+    assert report.history[0]["scores/ibleu"] == metrics["scores"]["ibleu"]
+    assert len(report.tables["rules"][0]["data"]) == metrics["rules"]["count"]
+    [model] = report.models
+    files = {path.name for path in (undisturbed / "model").iterdir()}
+    assert {entry.path for entry in model.manifest.contents} == files
+
+
+def test_every_panel_shows_a_key_that_is_logged(logged):
+    keys = set().union(*(own.keys for own in logged.values()))
+    view = dashboard("someone", "paralab")
+    for panel in (panel for section in view.sections for panel in section.panels):
+        lines = [panel.x, *panel.y] if hasattr(panel, "x") else None
+        assert keys.issuperset(lines or getattr(panel, "metrics", None) or [panel.table_name])
+
+
+def test_the_dashboard_is_saved_by_one_command(paralab_command, monkeypatch, tmp_path):
+    monkeypatch.setenv("NETRC", str(tmp_path / "absent"))
+    monkeypatch.delenv("WANDB_API_KEY", raising=False)
+    assert "wandb login" in paralab_command("dashboard").err
+
+    def save(view):
+        assert "train/cache_hit_rate" in view._to_model().model_dump_json()
+        return SimpleNamespace(url=f"{view.entity}/{view.project}")
+
+    monkeypatch.setenv("WANDB_API_KEY", "not-a-key")
+    monkeypatch.setattr(Workspace, "save", save)
+    assert paralab_command("dashboard", "--entity", "lab", "--project", "p").out == "lab/p\n"
+
+
+@pytest.fixture(scope="module")
+def trials(tiny, small_data, marian, tmp_path_factory):
+    """A run of each method, as a sweep's agent would start it."""
+    small = """--stage.steps 2 --network.width 16 --valid_items 4 --report_items 2
+        --decoding.selection.selector null"""
+    own = f"--data {small_data} --translator.model {marian.model} --translator.back {marian.back}"
+    runs = {method: tmp_path_factory.mktemp(method) for method in METHODS}
+    commands = [
+        tiny(runs["ruler"]),
+        f"train set2seq {small} {own} --out {runs['set2seq']}".split(),
+        f"train translator {small} --out {runs['translator']}".split(),
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WANDB_DATA_DIR", str(tmp_path_factory.mktemp("staging")))
+        patch.setenv("WANDB_SWEEP_ID", "sweep")
+        wandb.teardown()  # it reads the environment once
+        assert not any(main([*command, "--wandb.mode=offline"]) for command in commands)
+    wandb.teardown()
+    return {method: read_back(run) for method, run in runs.items()}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_sweep_sets_what_runs_accept_and_follows_what_they_log(method, trials, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    sweep = yaml.safe_load((ROOT / "experiments" / "sweeps" / f"{method}.yaml").read_text())
+    [trial] = trials[method].values()
+    assert trial.info.sweep_id == "sweep" and sweep["metric"]["name"] in trial.keys
+    _, named, *flags, _ = sweep["command"][sweep["command"].index("train") :]
+    for name, space in sweep["parameters"].items():
+        assert name in flatten(trial.config)
+        for value in space.get("values") or [space["min"], space["max"]]:
+            request = parse_request(named, METHODS[method].settings, [*flags, f"--{name}={value}"])
+            assert (named, request.settings.report_split) == (method, "valid")
+
+
+def test_all_methods_use_the_same_names(trials):
+    names = ["train/loss", "valid/loss", "speed/tokens_per_second", "tables/samples"]
+    for method, stage in {"ruler": "pg_beta", "set2seq": "set2seq", "translator": "back"}.items():
+        keys = {key.split(".")[0] for key in trials[method]["trial"].keys}
+        assert keys.issuperset(f"{stage}/{name}" for name in names)
+
+
+def test_training_outlives_the_death_of_wandb(tiny, undisturbed, outcome, start, tmp_path):
+    script = """
+import glob, os, signal, sys
+from paralab.cli import main
+from paralab.training.callbacks import LogTables
+
+def kill_the_service(*arguments, log=LogTables.on_validation_end):
+    for path in glob.glob("/proc/self/task/*/children"):
+        for child in open(path).read().split():
+            os.kill(int(child), signal.SIGKILL)
+    log(*arguments)
+
+LogTables.on_validation_end = kill_the_service
+sys.exit(main())
+"""
+    arguments = tiny(tmp_path / "run", "--wandb.mode offline")
+    process = start(["-c", script, *arguments], WANDB_DATA_DIR=str(tmp_path))
+    assert process.wait(300) == 0 and "W&B has failed" in process.output(), process.output()
+    assert "Traceback" not in process.output()
+    assert outcome(tmp_path / "run") == outcome(undisturbed)
