@@ -15,12 +15,13 @@ METHOD = $(@:train-%=%)
 RECIPE = $(firstword $(wildcard experiments/$(METHOD)-$(DATASET).yaml) experiments/$(METHOD).yaml)
 DATA = $(if $(filter sample,$(DATASET)),,--config $(RECIPE) --data "data/$$DATASET")
 
-.PHONY: help train-ruler train-set2seq dataset test
+.PHONY: help train-ruler train-set2seq dataset test bench
 
 help:
 	@echo "make train-ruler [DATASET=quora] [RAW=path] [RUN=folder] [ARGS='--seed 1']"
 	@echo "make train-set2seq, with the same options"
 	@echo "make test"
+	@echo "make bench [DATASET=quora] [RUN=folder]"
 
 train-ruler train-set2seq: dataset
 	@$(BIN)/paralab train $(METHOD) $(DATA) $${RUN:+--out "$$RUN"} $(ARGS)
@@ -34,6 +35,12 @@ test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+bench: dataset
+	@$(BIN)/pip install --quiet --disable-pip-version-check -c requirements.txt -e '.[ctranslate2]' >&2
+	@[ -f "data/$$DATASET/manifest.json" ] || $(BIN)/paralab prepare "$$DATASET" >&2
+	@[ -f "$${RUN:-runs/ruler-$$DATASET}/metrics.json" ] || $(MAKE) train-ruler ARGS= >&2
+	@$(BIN)/python benchmarks/speed "$${RUN:-runs/ruler-$$DATASET}" "data/$$DATASET" $(ARGS)
 
 $(READY): requirements.txt setup.cfg
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import paralab
+from paralab.ruler.rule import Rule
 
 QUESTION = "How do I repair my ThinkPad?"
 
@@ -83,6 +84,16 @@ def test_rules_give_different_paraphrases_and_a_banned_one_gives_none(run):
     assert len({p.rule for p in labelled}) > 1
     [others] = model.paraphrase([QUESTION], n=10, ban_rules=[labelled[0].rule])
     assert others and labelled[0].text not in {p.text for p in others}
+
+
+def test_rules_alone_give_their_drafts_and_need_no_generator(run):
+    model = paralab.load(run, {"rules_alone": True})
+    model.writer = None
+    [found] = model.paraphrase([QUESTION], n=3)
+    assert len({p.text for p in found}) == 3 and found[0].score >= found[1].score
+    assert all(p.text == Rule.parse(p.rule).apply(QUESTION) for p in found)
+    [others] = model.paraphrase([QUESTION], n=50, keep=["do I"], ban_rules=[found[0].rule])
+    assert all("do I" in p.text and p.text != found[0].text for p in others)
 
 
 def test_global_random_numbers_are_left_alone(run):

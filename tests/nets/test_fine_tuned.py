@@ -2,6 +2,7 @@ import pytest
 import torch
 import transformers
 
+from paralab.decoding.forced import forced_losses
 from paralab.nets.fine_tuned import FineTuned
 from paralab.nets.vocabulary import pad
 
@@ -67,6 +68,17 @@ def test_stepping_gives_the_same_losses_while_rows_branch_and_end(model):
         found = -log_probabilities.gather(1, latest[:, None])[:, 0]
         torch.testing.assert_close(found, losses, atol=1e-4, rtol=1e-4)
         state, inputs, latest = state.select(torch.tensor(rows)), inputs[rows], latest[rows]
+
+
+@torch.no_grad()
+def test_outputs_that_share_their_steps_keep_their_own_losses(model):
+    network, inputs = FineTuned(model, COMMON), torch.tensor([0, 1, 0, 0])
+    sources = list(map(network.to_source, SOURCES))
+    pieces = [*TARGETS, [0, 8, END], [0, 11, 5, END]]
+    targets = [network.to_target(own, sources[i]) for own, i in zip(pieces, inputs, strict=True)]
+    expected = network(pad(sources)[inputs], pad(targets)).sum(1) / (pad(targets) > 0).sum(1)
+    found = forced_losses(network, pad(sources), inputs, targets)
+    assert found == pytest.approx(expected.tolist(), abs=1e-4)
 
 
 def test_tokens_turn_back_into_pieces_and_an_unwritable_one_costs_nothing(model):

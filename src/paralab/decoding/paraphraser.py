@@ -115,9 +115,7 @@ class Paraphraser(ABC):
             sentences = {sentence for paragraph in paragraphs for sentence in paragraph.sentences}
             outcomes: dict[str, Any] = {sentence: self._refusal(sentence) for sentence in sentences}
             clear = sorted((s for s in sentences if not outcomes[s]), key=lambda s: (len(s), s))
-            size = max(1, HYPOTHESES_IN_A_SEARCH // self.decoding.search.widened(request.n).width)
-            for start in range(0, len(clear), size):
-                outcomes |= self._reword(clear[start : start + size], request)
+            outcomes |= self._reword(clear, request) if clear else {}
             for paragraph in paragraphs:
                 own = [outcomes[sentence] or NOTHING_FOUND for sentence in paragraph.sentences]
                 yield Answer.of(paragraph, own, request.n)
@@ -156,7 +154,10 @@ class Paraphraser(ABC):
 
         (n, seed, keep), settings = request, self.decoding.selection
         masks = {text: Masked(text, self._can_write, own) for text, own in hidden.items()}
-        draws = self._draw([mask.text for mask in masks.values()], n, seed)
+        texts = [mask.text for mask in masks.values()]
+        size = max(1, HYPOTHESES_IN_A_SEARCH // self.decoding.search.widened(n).width)
+        batches = (texts[start : start + size] for start in range(0, len(texts), size))
+        draws = (draw for batch in batches for draw in self._draw(batch, n, seed))
         ranked = []
         for (text, mask), draw in zip(masks.items(), draws, strict=True):
             draw, guard = (

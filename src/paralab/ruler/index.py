@@ -4,6 +4,7 @@ Both rest on one fact: a sentence that follows a pattern has all of the pattern'
 are its literal words and word pairs, the sentence's ends counting as words.
 """
 
+import heapq
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -60,25 +61,19 @@ class SentenceIndex:
 
 
 class RuleIndex:
-    """Finds the rules that a sentence follows. Each pattern is filed under its rarest key."""
+    """Finds the rules that a sentence follows. Each is filed under its rarest key."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
-        self._numbers: defaultdict[Pattern, list[int]] = defaultdict(list)
+        keys = {rule.left: pattern_keys(rule.left) for rule in rules}
+        counts = Counter(key for own in keys.values() for key in own)
+        self._numbers: defaultdict[Key, list[int]] = defaultdict(list)
         for number, rule in enumerate(rules):
-            self._numbers[rule.left].append(number)
-        counts = Counter(key for left in self._numbers for key in pattern_keys(left))
-        self._patterns: defaultdict[Key, list[Pattern]] = defaultdict(list)
-        for left in self._numbers:
-            self._patterns[min(pattern_keys(left), key=counts.__getitem__)].append(left)
+            self._numbers[min(keys[rule.left], key=counts.__getitem__)].append(number)
 
-    def matches(self, words: Words) -> list[tuple[int, Spans]]:
-        """Matching rules by number, in order."""
-        found = [
-            (number, spans)
-            for key in sentence_keys(words)
-            for left in self._patterns.get(key, ())
-            if (spans := match(left, words)) is not None
-            for number in self._numbers[left]
-        ]
-        return sorted(found, key=lambda item: item[0])
+    def matches(self, words: Words) -> Iterator[tuple[int, Spans]]:
+        """Matching rules by number, in order, and lazily: a caller may need only the first."""
+        filed = (self._numbers[key] for key in self._numbers.keys() & sentence_keys(words))
+        for number in heapq.merge(*filed):
+            if (spans := match(self.rules[number].left, words)) is not None:
+                yield number, spans

@@ -1,16 +1,18 @@
 """A trained RULER (Eq. 18): rules draft, and PG_β rewrites."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
 
-from paralab.data.words import Sentence, split_words
+from paralab.data.words import Sentence, Words, split_words
 from paralab.decoding import obstacles
 from paralab.decoding.candidates import Candidate, Draw, Standing
-from paralab.decoding.paraphraser import Paraphraser
+from paralab.decoding.guard import Guard
+from paralab.decoding.paraphraser import Paraphraser, Request
 from paralab.decoding.settings import SearchSettings
 from paralab.nets.settings import NetworkSettings
 from paralab.ruler import rulebook
@@ -69,6 +71,8 @@ class RulerModel(Paraphraser):
         words = split_words(text)
         if reason := obstacles.size(words, self.size.max_words):
             return reason
+        if self.decoding.rules_alone:
+            return None
         if (tokens := self.writer.length(Prompt(Sentence(text), words))) > MAX_TOKENS:
             return f"it has {tokens} word pieces, and this model takes at most {MAX_TOKENS}"
         if self.rules.choose(words):
@@ -86,15 +90,29 @@ class RulerModel(Paraphraser):
     def _rarity(self, word: str) -> float:
         return self.writer.vocabulary.rarity(word)
 
+    def _reword(self, texts: Sequence[str], request: Request) -> dict[str, list[Candidate]]:
+        if not self.decoding.rules_alone:
+            return super()._reword(texts, request)
+        return {text: list(islice(self._applied(text, request.keep), request.n)) for text in texts}
+
+    def _applied(self, text: str, keep: Sequence[str]) -> Iterator[Candidate]:
+        words, guard = split_words(text), Guard(text, keep) if keep else None
+        for entry, _ in self._distinct_drafts(words):
+            output = str(entry.rule.apply(text))
+            if guard is None or guard.keeps_phrases(output):
+                yield Candidate(output, entry.score, str(entry.rule))
+
     def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         settings, sentences = self.decoding, [Sentence(text) for text in texts]
         plain = [Prompt(sentence, sentence.words) for sentence in sentences]
         draws = [Draw([], []) for _ in texts]
 
         drafts = [draft for item in enumerate(sentences) for draft in self._drafts(*item)]
-        search = replace(settings.search, width=settings.per_rule)
-        search = search.widened(n) if self.steering.forced or not settings.unaided else search
-        found = self.writer.write([draft.prompt for draft in drafts], search, seed)
+        width = max(settings.per_rule, n if self.steering.forced or not settings.unaided else 0)
+        found: list[list[Candidate]] = [[] for _ in drafts]
+        if width:
+            search = replace(settings.search, width=width)
+            found = self.writer.write([draft.prompt for draft in drafts], search, seed)
         for draft, candidates in zip(drafts, self._labelled(drafts, found), strict=True):
             draws[draft.number].candidates.extend(candidates)
 
@@ -125,12 +143,16 @@ class RulerModel(Paraphraser):
         return draw._replace(candidates=self.steering.allowed(words, own + draw.candidates))
 
     def _drafts(self, number: int, sentence: Sentence) -> list[Drafted]:
+        best = islice(self._distinct_drafts(sentence.words), self.decoding.rules)
+        return [Drafted(number, entry, Prompt(sentence, words)) for entry, words in best]
+
+    def _distinct_drafts(self, source: Words) -> Iterator[rulebook.Draft]:
         """By the best rules that write different things."""
-        drafts = {}
-        for entry, words in self.rules.drafts(sentence.words):
-            if words not in drafts and not self.steering.bans(sentence.words, words):
-                drafts[words] = Drafted(number, entry, Prompt(sentence, words))
-        return list(drafts.values())[: self.decoding.rules]
+        written = set()
+        for draft in self.rules.lazy_drafts(source):
+            if draft.words not in written and not self.steering.bans(source, draft.words):
+                written.add(draft.words)
+                yield draft
 
     def _labelled(
         self, drafts: Sequence[Drafted], found: Sequence[list[Candidate]]

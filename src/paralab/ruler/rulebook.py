@@ -1,7 +1,7 @@
 """The rulebook (Eq. 16-18): scored rules, the choice among them, and their text file."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -73,13 +73,16 @@ class Rulebook:
 
     def drafts(self, words: Words) -> list[Draft]:
         """What each matching rule makes of a sentence, best rule first, if that is a change."""
+        return list(self.lazy_drafts(words))
+
+    def lazy_drafts(self, words: Words) -> Iterator[Draft]:
         matches = ((self.entries[number], spans) for number, spans in self._index.matches(words))
         drafts = (Draft(entry, entry.rule.fill(words, spans)) for entry, spans in matches)
-        return [draft for draft in drafts if draft.words != words]
+        return (draft for draft in drafts if draft.words != words)
 
     def choose(self, words: Words) -> Draft | None:
         """Eq. 18: the matching rule with the highest score."""
-        return next(iter(self.drafts(words)), None)
+        return next(self.lazy_drafts(words), None)
 
     def write(self, path: Path) -> None:
         write_text(path, _HEADER + "".join(f"{entry}\n" for entry in self.entries))

@@ -133,10 +133,13 @@ class RuleDecodingSettings(DecodingSettings):
     Args:
         search: The search without a draft.
         rules: How many of the best matching rules to draft with. With 0, none is used.
-        per_rule: The width of the search from each draft. The draft is a candidate too.
+        per_rule: The width of the search from each draft. The draft is a candidate too, and
+            with 0 the only one.
         unaided: Also search without a draft. That happens anyway where no rule matches.
         loose: Loose paraphrases to sample. They are never returned, but help to rank the others.
             It needs a model that was trained with beta.mark_loose.
+        rules_alone: Give the matching rules' drafts as they are, best rule first, with no
+            generator and no check of meaning.
     """
 
     search: SearchSettings = field(default_factory=lambda: SearchSettings("sample", 32, 0.7))
@@ -144,10 +147,11 @@ class RuleDecodingSettings(DecodingSettings):
     per_rule: int = 4
     unaided: bool = True
     loose: int = 0
+    rules_alone: bool = False
 
     def __post_init__(self) -> None:
         require_at_least(0, self)
-        require(1 <= self.per_rule <= 256, "per_rule must be from 1 to 256")
+        require(self.per_rule <= 256, "per_rule must be at most 256")
         require(self.loose <= 256, "loose must be at most 256")
 
     def departures(self, preset: Preset) -> dict[str, Any]:
@@ -155,7 +159,8 @@ class RuleDecodingSettings(DecodingSettings):
             "fast": {"per_rule": 1, "loose": 0},
             "paper": {"rules": 1, "per_rule": 4, "unaided": False, "loose": 0},
         }
-        return super().departures(preset) | own.get(preset, {})
+        alone = {"selection.selector": None} if self.rules_alone else {}
+        return super().departures(preset) | own.get(preset, {}) | alone
 
 
 @dataclass

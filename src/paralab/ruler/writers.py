@@ -12,6 +12,7 @@ from paralab.data.corpus import Corpus
 from paralab.data.datamodule import Example
 from paralab.data.words import Sentence, Words
 from paralab.decoding.candidates import Candidate
+from paralab.decoding.forced import forced_losses
 from paralab.decoding.search import search
 from paralab.decoding.settings import SearchSettings
 from paralab.errors import ParalabError
@@ -87,7 +88,7 @@ class Writer(ABC):
         examples = {
             (s, t): self.example(Prompt(s, s.words), Sentence(t)) for s, t in dict.fromkeys(pairs)
         }
-        losses = dict(zip(examples, self.losses(list(examples.values())), strict=True))
+        losses = dict(zip(examples, self._alternatives(list(examples.values())), strict=True))
         return [math.exp(-losses[pair]) for pair in pairs]
 
     @torch.inference_mode()
@@ -105,6 +106,10 @@ class Writer(ABC):
             for row, loss in zip(rows, means.tolist(), strict=True):
                 losses[row] = loss
         return losses
+
+    def _alternatives(self, examples: Sequence[Example]) -> list[float]:
+        """As `losses`, where many examples have the same source."""
+        return self.losses(examples)
 
     @abstractmethod
     def length(self, prompt: Prompt) -> int:
@@ -195,6 +200,14 @@ class PieceWriter(Writer):
 
     def can_write(self, word: str) -> bool:
         return self.pieces.can_write(word)
+
+    def _alternatives(self, examples: Sequence[Example]) -> list[float]:
+        if not examples:
+            return []
+        numbers: dict[tuple[int, ...], int] = {}
+        inputs = [numbers.setdefault(tuple(source), len(numbers)) for source, _ in examples]
+        source, targets = pad(list(numbers)).to(device_of(self.network)), [t for _, t in examples]
+        return forced_losses(self.network, source, source.new_tensor(inputs), targets)
 
     def _save_network(self, folder: ModelFolder) -> None:
         save_pretrained(self.network.model, self.pieces.tokenizer, folder.path / GENERATOR)

@@ -1,0 +1,47 @@
+"""Speed beside the peers, and memory: `make bench DATASET=quora`, on an idle machine.
+
+    python benchmarks/speed RUN DATA [--only PART ...]
+
+RUN is a finished RULER run with its checkpoints, and DATA the dataset that it was trained on. The
+figures go to standard output as JSON.
+"""
+
+import argparse
+import json
+import os
+import sys
+from pathlib import Path
+
+import decoding
+import evaluator
+import paraphrasing
+import torch
+import training
+
+from paralab.data.dataset import Dataset
+
+PARTS = {
+    "evaluator": evaluator.measure,
+    "decoding": decoding.measure,
+    "paraphrasing": paraphrasing.measure,
+    "memory": paraphrasing.memory,
+    "training": training.measure,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    options = parser.parse_args()
+    dataset = Dataset.load(options.data)
+    results = {
+        "dataset": dataset.label,
+        "cores": os.cpu_count(),
+        "threads": torch.get_num_threads(),
+        "instructions": torch.backends.cpu.get_cpu_capability(),
+    }
+    for part in options.only:
+        results[part] = PARTS[part](options.run, dataset)
+        print(part, results[part], file=sys.stderr)
+    print(json.dumps(results, indent=1))

@@ -1,0 +1,73 @@
+"""Beam search with flan-t5-small: ours, transformers' generate, and CTranslate2 if installed."""
+
+from importlib.util import find_spec
+from tempfile import TemporaryDirectory
+
+import torch
+from replay import timed
+
+from paralab.decoding.search import search
+from paralab.decoding.settings import SearchSettings
+from paralab.nets.pretrained import Pretrained
+from paralab.translation.translator import Translator
+
+MODEL, PROMPT = "google/flan-t5-small", "translate English to German: "
+SENTENCES, BATCH, BEAM, MOST_PIECES = 256, 32, 4, 64
+
+
+def measure(run, dataset) -> dict:
+    source = Pretrained.find(MODEL)
+    tokenizer, reference = source.tokenizer(), source.model()
+    translator = Translator(source.model(), tokenizer, PROMPT)
+    texts = sorted((cluster[0] for cluster in dataset.valid[:SENTENCES]), key=len)
+    batches = [texts[start : start + BATCH] for start in range(0, len(texts), BATCH)]
+
+    def generate(batch):
+        options = {"num_beams": BEAM, "max_new_tokens": MOST_PIECES, "early_stopping": True}
+        return reference.generate(**translator.read(batch), **options).tolist()
+
+    def ours(batch):
+        limits = torch.full((len(batch),), MOST_PIECES)
+        found = search(translator, translator.read(batch), limits, SearchSettings(width=BEAM))
+        return [own[0].tokens if own else [] for own in found]
+
+    systems = {"generate": generate, "ours": ours}
+    if find_spec("ctranslate2"):
+        systems |= _ctranslate2(tokenizer)
+    outputs, seconds = {}, {}
+    for name, system in systems.items():
+        system(batches[0][:4])
+        written, times = zip(*(timed(system, batch) for batch in batches), strict=True)
+        outputs[name] = [translator.pieces.decode(pieces) for own in written for pieces in own]
+        seconds[name] = sum(times)
+    return {
+        name: {
+            "sentences_per_second": len(texts) / seconds[name],
+            "times_generate": seconds["generate"] / seconds[name],
+            "same_output": 100 * sum(map(str.__eq__, own, outputs["generate"])) / len(texts),
+        }
+        for name, own in outputs.items()
+    }
+
+
+def _ctranslate2(tokenizer) -> dict:
+    import ctranslate2
+
+    def system(runtime):
+        def translate(batch):
+            ids = tokenizer([PROMPT + text for text in batch])["input_ids"]
+            pieces = list(map(tokenizer.convert_ids_to_tokens, ids))
+            found = runtime.translate_batch(pieces, beam_size=BEAM, max_decoding_length=MOST_PIECES)
+            return [tokenizer.convert_tokens_to_ids(own.hypotheses[0]) for own in found]
+
+        return translate
+
+    with TemporaryDirectory() as folder:
+        ctranslate2.converters.TransformersConverter(MODEL).convert(folder, force=True)
+        threads = torch.get_num_threads()
+        return {
+            f"ctranslate2_{kind}": system(
+                ctranslate2.Translator(folder, compute_type=kind, intra_threads=threads)
+            )
+            for kind in ("float32", "int8")
+        }

@@ -1,0 +1,83 @@
+"""The rule evaluator beside a plain one, on the queries of the learner's training."""
+
+import random
+from unittest.mock import patch
+
+from replay import stages_of, timed
+
+from paralab.ruler.coverage import Coverage
+from paralab.ruler.evaluator import RuleEvaluator
+from paralab.ruler.generator import Example
+from paralab.ruler.rulebook import Entry, Rulebook
+from paralab.ruler.shape import is_catch_all
+
+PLAIN_QUERIES = 300
+SCALED_BATCHES = 60
+
+
+def plain_score(query, evaluator) -> float:
+    """Eq. 9-14 with no index, cache or batch. It stops scanning once it has enough pairs."""
+    (rule, own), settings = query, evaluator.settings
+    if is_catch_all(rule) and not settings.catch_alls:
+        return 0.0
+    clusters, helped = {own}, 0
+    for source, target, cluster in evaluator.coverage.pairs:
+        if cluster not in clusters and (draft := rule.transform(source)) is not None:
+            clusters.add(cluster)
+            [unaided], [aided] = (
+                evaluator.pg_alpha.losses([Example(source, hint, target)])
+                for hint in (source, draft)
+            )
+            helped += unaided - aided > settings.tau
+            if len(clusters) > settings.c_min:
+                break
+    return helped / settings.c_min
+
+
+def measure(run, dataset) -> dict:
+    calls, score = [], RuleEvaluator.score
+
+    def recorded(evaluator, queries):
+        scores, seconds = timed(score, evaluator, queries)
+        calls.append((evaluator, queries, scores, seconds))
+        return scores
+
+    with stages_of(run, dataset, finished=["pg_alpha"]) as stages:
+        alpha = stages.train_alpha()
+        with patch.object(RuleEvaluator, "score", recorded):
+            stages.train_learner(alpha)
+    [evaluator, *_], batches, scores, seconds = zip(*calls, strict=True)
+    asked = [item for own in zip(batches, scores, strict=True) for item in zip(*own, strict=True)]
+    sample = random.Random(0).sample(asked, PLAIN_QUERIES)
+    plain, plain_seconds = timed(lambda: [plain_score(query, evaluator) for query, _ in sample])
+    ours, theirs = sum(seconds) / len(asked), plain_seconds / len(sample)
+    return {
+        "queries": len(asked),
+        "milliseconds": {"ours": 1000 * ours, "plain": 1000 * theirs},
+        "times_plain": theirs / ours,
+        "compared": len(sample),
+        "above_zero": sum(map(bool, plain)),
+        "unequal": sum(abs(a - b) > 1e-9 for a, (_, b) in zip(plain, sample, strict=True)),
+        "ten_times_the_corpus": _corpus_growth(evaluator, batches[-SCALED_BATCHES:]),
+        "ten_times_the_rules": _rule_growth([query.rule for query, _ in asked], evaluator),
+    }
+
+
+def _corpus_growth(evaluator, batches) -> dict:
+    """All of the pairs over a tenth of them, with empty caches."""
+    pairs, costs = evaluator.coverage.pairs, []
+    for part in (pairs[: len(pairs) // 10], pairs):
+        fresh = RuleEvaluator(evaluator.pg_alpha, Coverage(part), evaluator.settings)
+        costs.append((sum(timed(fresh.score, batch)[1] for batch in batches), fresh.misses))
+    (few, few_losses), (many, many_losses) = costs
+    return {"pairs": len(pairs), "time": many / few, "losses_needed": many_losses / few_losses}
+
+
+def _rule_growth(rules, evaluator) -> dict:
+    """Choosing a sentence's rule (Eq. 18), from all the rules that were tried over a tenth."""
+    rules = sorted({rule for rule in rules if not is_catch_all(rule)}, key=str)
+    random.Random(0).shuffle(rules)
+    sentences, seconds = [pair.source for pair in evaluator.coverage.pairs[:20_000]], []
+    for part in (rules[: len(rules) // 10], rules):
+        seconds.append(timed(list, map(Rulebook(map(Entry, part)).choose, sentences))[1])
+    return {"rules": len(rules), "time": seconds[1] / seconds[0]}
