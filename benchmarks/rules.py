@@ -28,7 +28,7 @@ SCORED, JUDGED = 2000, 300
 
 
 def candidates(model, clusters) -> int:
-    """How many it draws for an input, on average, rounded up."""
+    """How many it draws for an input beside its beam, on average, rounded up."""
     settings = model.decoding
     drafts = ({d.words for d in model.rules.drafts(split_words(c[0]))} for c in clusters)
     drafted = mean(min(len(own), settings.rules) for own in drafts)
@@ -74,4 +74,4 @@ if __name__ == "__main__":
         }
         for name in ours
     }
-    print(json.dumps({"candidates": width, **results}, indent=1))
+    print(json.dumps({"candidates": width + ruler.decoding.beam, **results}, indent=1))

@@ -12,8 +12,8 @@ from paralab.decoding.settings import SelectionSettings
 # How much a word says, from 0 to 1.
 Rarity = Callable[[str], float]
 
-# The power on a candidate's probability, which breaks near ties in favour of good grammar.
-LIKELIHOOD = 0.2
+# The power on a candidate's probability, which favours good grammar.
+LIKELIHOOD = 0.6
 
 
 def unranked(source: str, draw: Draw, guard: Guard, n: int) -> list[Candidate]:
@@ -37,8 +37,8 @@ def rank(
 
     others = Consensus([split_words(text) for text in draw.references] or [sentence.words])
     itself = Consensus([sentence.words])
-    # The input's wording counts for a candidate at novelty 0, and against it beyond a quarter.
-    weight = 0.5 - 2 * settings.novelty
+    # The input's wording counts for a candidate at novelty 0, and against it beyond a fifth.
+    weight = 0.5 - 2.4 * settings.novelty
 
     def scored(candidate: Candidate) -> Candidate:
         words = split_words(candidate.text)

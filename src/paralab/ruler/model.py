@@ -123,6 +123,13 @@ class RulerModel(Paraphraser):
             draws[i].candidates.extend(candidates)
             draws[i].references.extend(candidate.text for candidate in candidates)
 
+        if settings.beam:
+            found = self.writer.write(
+                [plain[i] for i in rest], SearchSettings(width=settings.beam), 0
+            )
+            for i, candidates in zip(rest, found, strict=True):
+                draws[i].candidates.extend(candidates)
+
         if settings.loose:
             loose = [prompt._replace(loose=True) for prompt in plain]
             search = SearchSettings("sample", settings.loose, LOOSE_TEMPERATURE)

@@ -132,6 +132,8 @@ class RuleDecodingSettings(DecodingSettings):
 
     Args:
         search: The search without a draft.
+        beam: The width of a beam search without a draft, beside that search. It finds the likely
+            outputs that sampling misses. With 0, there is none.
         rules: How many of the best matching rules to draft with. With 0, none is used.
         per_rule: The width of the search from each draft. The draft is a candidate too, and
             with 0 the only one.
@@ -143,6 +145,7 @@ class RuleDecodingSettings(DecodingSettings):
     """
 
     search: SearchSettings = field(default_factory=lambda: SearchSettings("sample", 32, 0.7))
+    beam: int = 8
     rules: int = 4
     per_rule: int = 4
     unaided: bool = True
@@ -151,13 +154,13 @@ class RuleDecodingSettings(DecodingSettings):
 
     def __post_init__(self) -> None:
         require_at_least(0, self)
-        require(self.per_rule <= 256, "per_rule must be at most 256")
-        require(self.loose <= 256, "loose must be at most 256")
+        for name in ("beam", "per_rule", "loose"):
+            require(getattr(self, name) <= 256, f"{name} must be at most 256")
 
     def departures(self, preset: Preset) -> dict[str, Any]:
         own: dict[str, dict[str, Any]] = {
-            "fast": {"per_rule": 1, "loose": 0},
-            "paper": {"rules": 1, "per_rule": 4, "unaided": False, "loose": 0},
+            "fast": {"beam": 0, "per_rule": 0, "loose": 0},
+            "paper": {"beam": 0, "rules": 1, "per_rule": 4, "unaided": False, "loose": 0},
         }
         alone = {"selection.selector": None} if self.rules_alone else {}
         return super().departures(preset) | own.get(preset, {}) | alone
