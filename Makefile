@@ -34,10 +34,9 @@ dataset: $(READY)
 test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup
 
 bench: dataset
-	@$(BIN)/pip install --quiet --disable-pip-version-check -c requirements.txt -e '.[ctranslate2]' >&2
 	@[ -f "data/$$DATASET/manifest.json" ] || $(BIN)/paralab prepare "$$DATASET" >&2
 	@[ -f "$${RUN:-runs/ruler-$$DATASET}/metrics.json" ] || $(MAKE) train-ruler ARGS= >&2
 	@$(BIN)/python benchmarks/speed "$${RUN:-runs/ruler-$$DATASET}" "data/$$DATASET" $(ARGS)

@@ -20,6 +20,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a trained model, or else a file, go to the same worker."""
+    groups = {item.path: item.path.stem for item in items}
+    for shared in ("trained", "undisturbed"):
+        groups |= {item.path: shared for item in items if shared in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(groups[item.path]))
+
+
 @pytest.fixture(scope="session")
 def corpus():
     return Corpus(build_sample().train[:400], max_words=60)

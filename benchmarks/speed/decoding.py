@@ -1,11 +1,9 @@
-"""Beam search with flan-t5-small: ours, transformers' generate, and CTranslate2 if installed."""
-
-from importlib.util import find_spec
-from tempfile import TemporaryDirectory
+"""Beam search with flan-t5-small: ours, transformers' generate, and CTranslate2."""
 
 import torch
 from replay import timed
 
+from paralab.decoding.ctranslate import CTranslate2
 from paralab.decoding.search import search
 from paralab.decoding.settings import SearchSettings
 from paralab.nets.pretrained import Pretrained
@@ -32,8 +30,7 @@ def measure(run, dataset) -> dict:
         return [own[0].tokens if own else [] for own in found]
 
     systems = {"generate": generate, "ours": ours}
-    if find_spec("ctranslate2"):
-        systems |= _ctranslate2(tokenizer)
+    systems |= {f"ctranslate2_{kind}": _ctranslate2(source, kind) for kind in ("float32", "int8")}
     outputs, seconds = {}, {}
     for name, system in systems.items():
         system(batches[0][:4])
@@ -50,24 +47,12 @@ def measure(run, dataset) -> dict:
     }
 
 
-def _ctranslate2(tokenizer) -> dict:
-    import ctranslate2
+def _ctranslate2(source, kind):
+    runtime = CTranslate2(source, kind=kind)
 
-    def system(runtime):
-        def translate(batch):
-            ids = tokenizer([PROMPT + text for text in batch])["input_ids"]
-            pieces = list(map(tokenizer.convert_ids_to_tokens, ids))
-            found = runtime.translate_batch(pieces, beam_size=BEAM, max_decoding_length=MOST_PIECES)
-            return [tokenizer.convert_tokens_to_ids(own.hypotheses[0]) for own in found]
+    def translate(batch):
+        sources = runtime.tokenizer([PROMPT + text for text in batch])["input_ids"]
+        found = runtime.search(sources, [MOST_PIECES] * len(batch), SearchSettings(width=BEAM))
+        return [own[0].tokens if own else [] for own in found]
 
-        return translate
-
-    with TemporaryDirectory() as folder:
-        ctranslate2.converters.TransformersConverter(MODEL).convert(folder, force=True)
-        threads = torch.get_num_threads()
-        return {
-            f"ctranslate2_{kind}": system(
-                ctranslate2.Translator(folder, compute_type=kind, intra_threads=threads)
-            )
-            for kind in ("float32", "int8")
-        }
+    return translate

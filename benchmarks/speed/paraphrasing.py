@@ -16,6 +16,7 @@ from paralab.evaluation.judges import judged
 WAYS = {
     "best": ({}, "best", 300),
     "fast": ({}, "fast", 1000),
+    "fast_ctranslate2": ({"search.runtime": "ctranslate2"}, "fast", 1000),
     "rules_alone": ({"rules_alone": True}, "fast", 2000),
 }
 SCORED = 300

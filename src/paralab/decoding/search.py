@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from paralab.decoding.settings import SearchSettings
@@ -100,6 +101,7 @@ def _propose(
         bounds = (log_probabilities / settings.temperature).softmax(-1).cumsum(-1)
         proposed = torch.searchsorted(bounds, bounds[:, -1:] * draws.to(bounds.device), right=True)
         return proposed, log_probabilities.gather(1, proposed)
-    missing = max(0, count - log_probabilities.shape[1])
-    best = torch.nn.functional.pad(log_probabilities, (0, missing), value=-torch.inf).topk(count)
+    if (missing := count - log_probabilities.shape[1]) > 0:
+        log_probabilities = F.pad(log_probabilities, (0, missing), value=-torch.inf)
+    best = log_probabilities.topk(count)
     return best.indices, best.values

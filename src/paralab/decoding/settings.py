@@ -22,16 +22,23 @@ class SearchSettings:
         width: The beam's size, or the number of samples. Greedy search has one candidate.
         temperature: Below 1, sampling favours the likeliest words more.
         length_penalty: Beams are ranked by log-probability over length to this power.
+        runtime: ctranslate2 is quicker for a pretrained model, and rounds its weights to 8 bits.
+            Sampling and set2seq stay in torch.
     """
 
     strategy: Literal["greedy", "beam", "sample"] = "beam"
     width: int = 8
     temperature: float = 1.0
     length_penalty: float = 1.0
+    runtime: Literal["torch", "ctranslate2"] = "torch"
 
     def __post_init__(self) -> None:
         require(1 <= self.width <= 256, "width must be from 1 to 256")
         require(self.temperature > 0, "temperature must be above 0")
+
+    @property
+    def leaves_torch(self) -> bool:
+        return self.runtime != "torch" and self.strategy != "sample"
 
     def widened(self, width: int) -> Self:
         return replace(self, width=max(self.width, width))

@@ -4,12 +4,15 @@ from inspect import signature
 from threading import Lock
 from typing import Any, NamedTuple, Self
 
+import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.modeling_outputs import BaseModelOutput
 
 from paralab.nets.t5_decoder import T5Decoder
 
+ENCODED_TOGETHER = 16
 _HOOKED = Lock()
 
 
@@ -40,7 +43,14 @@ class PretrainedDecoder:
         return self._run(pieces, state, use_cache=False)[0]
 
     def start(self, source: Tensor, visible: Tensor) -> Any:
-        memory = self._encode(source, visible)
+        # In groups of like length, so that little of the encoder's work is padding.
+        ends = visible.cumsum(1).argmax(1) + 1
+        order, groups = ends.argsort(stable=True), []
+        for rows in order.split(ENCODED_TOGETHER):
+            end = int(ends[rows].max())
+            group = self._encode(source[rows, :end], visible[rows, :end])
+            groups.append(F.pad(group, (0, 0, 0, source.shape[1] - end)))
+        memory = torch.cat(groups)[order.argsort()]
         return self._t5.start(memory, visible) if self._t5 else DecoderState(memory, visible, None)
 
     def step(self, pieces: Tensor, state: Any) -> tuple[Tensor, Any]:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 class T5State(NamedTuple):
     inputs: Tensor  # [rows]: whose hypothesis each row is
-    visible: Tensor  # [inputs, 1, 1, source length]
+    padding: Tensor  # [inputs, 1, 1, source length]: 0, or minus infinity
     source: list[Tensor]  # each layer's keys and values, [2, inputs, heads, source length, size]
     past: list[Tensor]  # the same of the rows' own pieces, [2, rows, heads, steps, size]
 
@@ -29,41 +29,42 @@ class T5Decoder:
         self.scale: float = config.d_model**-0.5 if scaled else 1.0
 
     def start(self, memory: Tensor, visible: Tensor) -> T5State:
-        attentions = (block.layer[1].EncDecAttention for block in self.stack.block)
-        source = [self._keys_and_values(attention, memory) for attention in attentions]
+        visible, source = visible.bool(), []
+        for block in self.stack.block:
+            attention, real = block.layer[1].EncDecAttention, memory[visible]
+            both = memory.new_zeros(2, *visible.shape, attention.inner_dim)
+            both[:, visible] = torch.stack([attention.k(real), attention.v(real)])
+            source.append(self._split(both).contiguous())
         inputs = torch.arange(len(memory), device=memory.device)
         past = [layer[..., :0, :] for layer in source]
-        return T5State(inputs, visible.bool()[:, None, None], source, past)
+        return T5State(inputs, visible[:, None, None].type_as(memory).log(), source, past)
 
     def step(self, pieces: Tensor, state: T5State) -> tuple[Tensor, T5State]:
         length = state.past[0].shape[3] + 1
         bias = self.stack.block[0].layer[0].SelfAttention.compute_bias(length, length)[:, :, -1:]
         # The rows of an input read the source together, like the positions of one text.
-        owned = F.one_hot(state.inputs, len(state.visible)).cumsum(0)
+        owned = F.one_hot(state.inputs, len(state.padding)).cumsum(0)
         seats = state.inputs, owned.gather(1, state.inputs[:, None])[:, 0] - 1
-        grid = len(state.visible), int(owned.max())
+        grid = len(state.padding), int(owned.max())
 
         x, past = self.stack.embed_tokens(pieces)[:, None], []
         for block, source, before in zip(self.stack.block, state.source, state.past, strict=True):
             own, cross, feed = block.layer
             attention, normed = own.SelfAttention, own.layer_norm(x)
-            past.append(torch.cat([before, self._keys_and_values(attention, normed)], dim=3))
+            latest = self._split(torch.stack([attention.k(normed), attention.v(normed)]))
+            past.append(torch.cat([before, latest], dim=3))
             x = x + attention.o(self._attend(attention.q(normed), past[-1], bias))
 
             attention = cross.EncDecAttention
             queries = attention.q(cross.layer_norm(x))[:, 0]
             seated = queries.new_zeros(*grid, queries.shape[1]).index_put_(seats, queries)
-            x = feed(x + attention.o(self._attend(seated, source, state.visible)[seats][:, None]))
+            x = feed(x + attention.o(self._attend(seated, source, state.padding)[seats][:, None]))
         return self.stack.final_layer_norm(x)[:, 0] * self.scale, state._replace(past=past)
 
-    def _keys_and_values(self, attention: Any, x: Tensor) -> Tensor:
-        return torch.stack([self._split(attention.k(x)), self._split(attention.v(x))])
-
-    def _attend(self, queries: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
-        read = F.scaled_dot_product_attention(
-            self._split(queries), memory[0], memory[1], attn_mask=mask, scale=1.0
-        )
-        return read.transpose(1, 2).flatten(2)
+    def _attend(self, queries: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
+        # For so few queries, this is quicker than torch's fused attention.
+        scores = self._split(queries) @ memory[0].mT + bias
+        return (scores.float().softmax(-1).type_as(memory) @ memory[1]).transpose(1, 2).flatten(2)
 
     def _split(self, x: Tensor) -> Tensor:
-        return x.unflatten(2, (self.heads, -1)).transpose(1, 2)
+        return x.unflatten(-1, (self.heads, -1)).transpose(-3, -2)

@@ -125,7 +125,9 @@ class RulerModel(Paraphraser):
 
         if settings.beam:
             found = self.writer.write(
-                [plain[i] for i in rest], SearchSettings(width=settings.beam), 0
+                [plain[i] for i in rest],
+                replace(settings.search, strategy="beam", width=settings.beam),
+                0,
             )
             for i, candidates in zip(rest, found, strict=True):
                 draws[i].candidates.extend(candidates)

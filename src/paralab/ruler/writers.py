@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import torch
@@ -12,6 +13,7 @@ from paralab.data.corpus import Corpus
 from paralab.data.datamodule import Example
 from paralab.data.words import Sentence, Words
 from paralab.decoding.candidates import Candidate
+from paralab.decoding.ctranslate import CTranslate2
 from paralab.decoding.forced import forced_losses
 from paralab.decoding.search import search
 from paralab.decoding.settings import SearchSettings
@@ -57,7 +59,7 @@ class Writer(ABC):
             with folder.reading(PIECES):
                 tuned = FineTuned(saved.model(), list(map(int, folder.read_json(PIECES))))
             tuned.to(device, quickest_dtype(device)).eval()
-            return PieceWriter(tuned, vocabulary, Pieces(saved.tokenizer()))
+            return PieceWriter(tuned, vocabulary, Pieces(saved.tokenizer()), saved)
         network = CopyTransformer(len(vocabulary), size)
         folder.read_weights(network)
         return WordWriter(network.to(device).eval(), vocabulary)
@@ -73,7 +75,7 @@ class Writer(ABC):
             return []
         sources = [self.source(prompt) for prompt in prompts]
         device = device_of(self.network)
-        limits = torch.tensor(list(map(self.length, prompts)), device=device) + EXTRA_TOKENS
+        limits = torch.tensor(self._limits(prompts), device=device)
         generator = torch.Generator().manual_seed(seed)
         found = search(self.network, pad(sources).to(device), limits, settings, generator)
         return [
@@ -106,6 +108,9 @@ class Writer(ABC):
             for row, loss in zip(rows, means.tolist(), strict=True):
                 losses[row] = loss
         return losses
+
+    def _limits(self, prompts: Sequence[Prompt]) -> list[int]:
+        return [self.length(prompt) + EXTRA_TOKENS for prompt in prompts]
 
     def _alternatives(self, examples: Sequence[Example]) -> list[float]:
         """As `losses`, where many examples have the same source."""
@@ -164,8 +169,14 @@ class WordWriter(Writer):
 class PieceWriter(Writer):
     network: FineTuned
 
-    def __init__(self, network: FineTuned, vocabulary: WordVocabulary, pieces: Pieces) -> None:
-        self.network, self.vocabulary, self.pieces = network, vocabulary, pieces
+    def __init__(
+        self,
+        network: FineTuned,
+        vocabulary: WordVocabulary,
+        pieces: Pieces,
+        saved: Pretrained | None = None,
+    ) -> None:
+        self.network, self.vocabulary, self.pieces, self._saved = network, vocabulary, pieces, saved
 
     @classmethod
     def of(cls, settings: GeneratorSettings, corpus: Corpus, vocabulary: WordVocabulary) -> Self:
@@ -180,6 +191,22 @@ class PieceWriter(Writer):
         del counts[pieces.end], counts[pieces.tokenizer.unk_token_id]
         common = sorted(counts, key=lambda piece: (-counts[piece], piece))[: settings.pieces]
         return cls(FineTuned(model, [pieces.end, *common], settings.dropout), vocabulary, pieces)
+
+    def write(
+        self, prompts: Sequence[Prompt], settings: SearchSettings, seed: int
+    ) -> list[list[Candidate]]:
+        if not (prompts and settings.leaves_torch):
+            return super().write(prompts, settings, seed)
+        sources = [[token - 1 for token in self.source(prompt)] for prompt in prompts]
+        found = self._runtime.search(sources, self._limits(prompts), settings)
+        return [
+            [Candidate(self.pieces.decode(h.tokens), h.likelihood) for h in own] for own in found
+        ]
+
+    @cached_property
+    def _runtime(self) -> CTranslate2:
+        assert self._saved, "only a model that has been saved can be converted"
+        return CTranslate2(self._saved, self.network.pieces)
 
     def source(self, prompt: Prompt) -> list[int]:
         source, draft, loose = prompt

@@ -84,6 +84,10 @@ class Tracker:
         except Exception as error:  # its service, sockets and files share no narrower class
             log.warning("W&B has failed (%r). This stage goes on without it.", error)
             self.run = None
+            import wandb
+
+            with suppress(Exception):  # so that the next stage starts a service of its own
+                wandb.teardown(1)
 
 
 class Experiment:

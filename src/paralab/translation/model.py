@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import torch
@@ -19,6 +20,7 @@ from paralab.training.model_folder import ModelFolder
 from paralab.training.recipe import build_settings
 from paralab.translation.roundtrip import RoundTrip
 from paralab.translation.settings import RoundTripSettings, TextSettings, TripDecodingSettings
+from paralab.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +56,7 @@ class RoundTripModel(Paraphraser):
 
     def _decoder(self, texts: Sequence[str], language: str, seed: int) -> tuple[Stepper, Any]:
         """What to search, and its input."""
-        return self.trip.back, self.trip.read(texts, language)
+        return self.trip.back, self.trip.read(texts, language, self.decoding.search)
 
     @property
     def _translates(self) -> bool:
@@ -98,7 +100,10 @@ class RoundTripModel(Paraphraser):
         candidates: list[list[Candidate]] = [[] for _ in texts]
         for language in self.trip.languages[: self.decoding.pivots if self._translates else 1]:
             decoder, source = self._decoder(texts, language, seed)
-            found = search(decoder, source, limits, settings, torch.Generator().manual_seed(seed))
+            searching = (
+                decoder.search if isinstance(decoder, Translator) else partial(search, decoder)
+            )
+            found = searching(source, limits, settings, torch.Generator().manual_seed(seed))
             for own, hypotheses in zip(candidates, found, strict=True):
                 own += (Candidate(pieces.decode(h.tokens), h.likelihood) for h in hypotheses)
         return [Draw(own, [candidate.text for candidate in own]) for own in candidates]

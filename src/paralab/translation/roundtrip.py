@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from cachetools import LRUCache
 
+from paralab.decoding.settings import SearchSettings
 from paralab.errors import ParalabError
 from paralab.nets.devices import best_device, quickest_dtype
 from paralab.nets.pieces import Pieces
@@ -108,15 +109,19 @@ class RoundTrip:
             )
         return translator
 
-    def read(self, texts: Sequence[str], language: str) -> Any:
+    def read(
+        self, texts: Sequence[str], language: str, settings: SearchSettings | None = None
+    ) -> Any:
         """What the back-translator encodes: the texts in a pivot language."""
-        return self.back.read(self.pivots(texts, language), language)
+        return self.back.read(self.pivots(texts, language, settings), language)
 
-    def pivots(self, texts: Sequence[str], language: str) -> list[str]:
+    def pivots(
+        self, texts: Sequence[str], language: str, settings: SearchSettings | None = None
+    ) -> list[str]:
         """Each text in that language, or as it is if its translation does not end."""
         found = {t: self._pivots[t, language] for t in texts if (t, language) in self._pivots}
         if new := [text for text in texts if text not in found]:
-            for text, pivot in zip(new, self.forth.translate(new, language), strict=True):
+            for text, pivot in zip(new, self.forth.translate(new, language, settings), strict=True):
                 found[text] = self._pivots[text, language] = pivot or text
         return [found[text] for text in texts]
 
@@ -127,7 +132,7 @@ class RoundTrip:
         return self._models[leg.source]
 
     def _translator(self, leg: Leg) -> Translator:
-        translator = Translator(self._model(leg), leg.source.tokenizer(), leg.prompt)
+        translator = Translator(self._model(leg), leg.source.tokenizer(), leg.prompt, leg.source)
         if translator.pieces.size > translator.width:
             raise ParalabError(
                 f"Vocabulary mismatch: the tokenizer of {leg.source.location} has "
