@@ -57,7 +57,8 @@ class Throughput(Callback):
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self._since = time.perf_counter()
 
-    on_validation_end = on_train_start
+    def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self._since = time.perf_counter()
 
     def on_train_batch_end(
         self, trainer: Trainer, module: LightningModule, loss: Any, batch: Any, index: int

@@ -31,7 +31,7 @@ class Checkpoints(Checkpoint):
     ) -> None:
         updated = (index + 1) % trainer.accumulate_grad_batches == 0
         # Going on from just before a validation, Lightning would leave it out.
-        if updated and (index + 1) % trainer.val_check_batch:
+        if updated and (index + 1) % (trainer.val_check_batch or 1):
             due = time.monotonic() - self._saved_at >= 60 * self.run.settings.checkpoint_minutes
             if trainer.strategy.reduce_boolean_decision(due, all=False):
                 self._save_last(trainer)
