@@ -23,17 +23,20 @@ TINY = """
 """
 
 
+def without_wandb():
+    return {name: value for name, value in os.environ.items() if not name.startswith("WANDB")}
+
+
 @pytest.fixture(scope="session")
 def train(tmp_path_factory):
     """`paralab train ruler` in a process and a folder of its own, with nobody logged in to W&B."""
 
     def train(flags):
         folder = tmp_path_factory.mktemp("train")
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("WANDB")}
         done = subprocess.run(
             [sys.executable, "-m", "paralab", "train", "ruler", *flags.split()],
             cwd=folder,
-            env=environment | {"NETRC": str(folder / "absent")},
+            env=without_wandb() | {"NETRC": str(folder / "absent")},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -106,7 +109,7 @@ def start(tmp_path):
         with log.open("w") as file:
             process = subprocess.Popen(
                 [sys.executable, *map(str, arguments)],
-                env=os.environ | environment,
+                env=without_wandb() | environment,
                 stdout=file,
                 stderr=file,
                 start_new_session=True,

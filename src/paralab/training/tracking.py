@@ -86,7 +86,7 @@ class Tracker:
             self.run = None
             import wandb
 
-            with suppress(Exception):  # so that the next stage starts a service of its own
+            with suppress(Exception, SystemExit):  # the next stage then starts a new service
                 wandb.teardown(1)
 
 
