@@ -39,7 +39,7 @@ test: $(READY)
 bench: dataset
 	@[ -f "data/$$DATASET/manifest.json" ] || $(BIN)/paralab prepare "$$DATASET" >&2
 	@[ -f "$${RUN:-runs/ruler-$$DATASET}/metrics.json" ] || $(MAKE) train-ruler ARGS= >&2
-	@$(BIN)/python benchmarks/speed "$${RUN:-runs/ruler-$$DATASET}" "data/$$DATASET" $(ARGS)
+	@CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/speed "$${RUN:-runs/ruler-$$DATASET}" "data/$$DATASET" $(ARGS)
 
 $(READY): requirements.txt setup.cfg
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \

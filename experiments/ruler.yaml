@@ -2,6 +2,7 @@
 # PG_β is a fine-tuned flan-t5-small; in ruler-scratch.yaml nothing is pretrained.
 # Settings that are left out keep their defaults.
 valid_items: 500
+report_items: 500
 alpha:
   steps: 2000
 learner:

@@ -21,7 +21,7 @@ WAYS = {
 }
 SCORED = 300
 LINES = (10_000, 100_000)
-TINY_MODEL = Path(__file__).parents[2] / "tests" / "fixtures" / "format-1" / "ruler"
+TINY_MODEL = Path(__file__).parents[2] / "tests" / "fixtures" / "format-1" / "ruler-fine-tuned"
 
 
 def measure(run, dataset) -> dict:
@@ -37,7 +37,7 @@ def measure(run, dataset) -> dict:
 
 
 def memory(run, dataset) -> dict:
-    """The command's peak, in MB. A tiny generator takes the same path as a large one, sooner."""
+    """The command's peak, in MB. Under `fast` a tiny generator stands in, or it takes hours."""
     ways = {"rules_alone": [run, "--decoding.rules_alone=true"], "fast": [TINY_MODEL]}
     texts = [" ".join(text.split()) for cluster in dataset.train for text in cluster]
     return {

@@ -17,7 +17,8 @@ from paralab.training.run import Run
 @contextmanager
 def stages_of(run: Path, dataset, *flags: str, finished=()):
     """Those that are `finished` only load their weights."""
-    arguments = ["--config", str(run / "config.yaml"), "--wandb.mode=disabled", *flags]
+    alone = ["--trainer.accelerator=cpu", "--trainer.devices=1", "--trainer.num_nodes=1"]
+    arguments = ["--config", str(run / "config.yaml"), "--wandb.mode=disabled", *alone, *flags]
     settings = parse_request("ruler", RulerSettings, arguments).settings
     size = settings.network
     train, valid = (Corpus.of(dataset, split, size.max_words) for split in ("train", "valid"))

@@ -7,14 +7,15 @@ import torch
 from replay import stages_of, timed
 from torch.utils.flop_counter import FlopCounterMode
 
+from paralab.data.datamodule import BATCHES_SORTED_TOGETHER
 from paralab.nets.devices import quickest_dtype
 from paralab.nets.vocabulary import PAD
 from paralab.ruler.hints import rule_drafts
 from paralab.ruler.rulebook import FILE_NAME, Rulebook
 from paralab.training.module import Seq2Seq
 
-# A whole pool of length-sorted batches, so that every length is among them.
-STEPS = 100
+# Batches are prepared a pool at a time. The timed steps are one pool, and the making of the next.
+STEPS = BATCHES_SORTED_TOGETHER + 1
 COUNTED_ROWS = 2
 
 

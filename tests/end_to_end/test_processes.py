@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import socket
@@ -51,7 +52,8 @@ def slurm_task(rank, port):
 
 def test_two_processes_train_one_model_under_any_launcher(tiny, outcome, start, script, tmp_path):
     run = tmp_path / "own"
-    process = start(script(tiny(run, TWO)), **ONE_THREAD)
+    batch_script = slurm_task(0, free_port()) | {"ENVIRONMENT": "BATCH"}  # without srun
+    process = start(script(tiny(run, TWO)), **batch_script)
     assert process.wait(600) == 0, process.output()
     assert process.output().count("== Scores") == 1
     assert paralab.load(run).rules.entries
@@ -60,9 +62,12 @@ def test_two_processes_train_one_model_under_any_launcher(tiny, outcome, start, 
     checkpoint = SafeCheckpointIO().load_checkpoint(run / "checkpoints" / "learner-last.ckpt")
     assert checkpoint["global_step"] == 8 and len(checkpoint["callbacks"]["Reinforce"]["keys"])
 
-    # The same again: begun by torchrun, stopped, and finished by SLURM.
+    # The same again, in three parts: by paralab's own launcher, by torchrun, and by SLURM.
     again = tmp_path / "again"
     command, port = ["-m", "paralab", *tiny(again, TWO)], free_port()
+    process = start(command, again / "checkpoints/pg_alpha-last.ckpt", **ONE_THREAD)
+    os.killpg(process.pid, signal.SIGINT)  # as a terminal sends Ctrl-C
+    assert process.wait(120) == 130, process.output()
     process = start([*TORCHRUN, *command], again / "checkpoints/learner-last.ckpt", **ONE_THREAD)
     process.send_signal(signal.SIGTERM)
     assert process.wait(120) != 0 and not (again / "metrics.json").exists()

@@ -32,7 +32,7 @@ def test_only_a_real_override_changes_the_run_folder(recipe):
     def folder(*arguments):
         return request("--config", recipe, *arguments).run_folder("ruler", "quora")
 
-    assert folder() == folder("--seed", 3) == Path("runs/ruler-quora")
+    assert folder() == folder("--seed", 3, "--wandb.mode", "offline") == Path("runs/ruler-quora")
     assert folder("--seed", 1) == Path("runs/ruler-quora-seed1")
     assert folder("--out", "mine", "--seed", 1) == Path("mine")
     many = ["--decoding.search.width", 2, "--decoding.selection.novelty"]

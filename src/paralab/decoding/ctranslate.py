@@ -1,4 +1,4 @@
-"""Greedy and beam search in CTranslate2, an optional runtime with 8-bit weights."""
+"""Greedy and beam search in CTranslate2, an optional runtime for CPUs, with 8-bit weights."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +10,6 @@ import torch
 from paralab.decoding.search import Hypothesis
 from paralab.decoding.settings import SearchSettings
 from paralab.errors import ParalabError
-from paralab.nets.devices import best_device
 from paralab.nets.pretrained import Pretrained, quietly
 
 
@@ -24,7 +23,7 @@ class CTranslate2:
                 "This runtime is not installed. Run `pip install ctranslate2`."
             ) from None
         self.tokenizer, self._restricted = source.tokenizer(), bool(common)
-        converter = ctranslate2.converters.TransformersConverter(source.location)
+        converter = ctranslate2.converters.TransformersConverter(str(source.folder()))
         # Our own loading keeps to the revision, and reads no pickle.
         converter.load_model = lambda *_, **__: source.model()
         converter.load_tokenizer = lambda *_, **__: self.tokenizer
@@ -36,7 +35,7 @@ class CTranslate2:
             except (ValueError, KeyError, NotImplementedError) as error:
                 raise ParalabError(f"CTranslate2 cannot run {source.location}: {error}") from error
             self._translator = ctranslate2.Translator(
-                folder, best_device().type, compute_type=kind, intra_threads=torch.get_num_threads()
+                folder, "cpu", compute_type=kind, intra_threads=torch.get_num_threads()
             )
 
     def search(

@@ -22,8 +22,8 @@ class SearchSettings:
         width: The beam's size, or the number of samples. Greedy search has one candidate.
         temperature: Below 1, sampling favours the likeliest words more.
         length_penalty: Beams are ranked by log-probability over length to this power.
-        runtime: ctranslate2 is quicker for a pretrained model, and rounds its weights to 8 bits.
-            Sampling and set2seq stay in torch.
+        runtime: ctranslate2 is quicker for a pretrained model on a CPU, and rounds it to 8 bits.
+            Sampling, and any search that set2seq takes part in, stay in torch.
     """
 
     strategy: Literal["greedy", "beam", "sample"] = "beam"

@@ -31,6 +31,15 @@ class Pretrained(NamedTuple):
         """As `find` reads it."""
         return f"{self.location}@{self.revision}" if self.revision else self.location
 
+    def folder(self) -> Path:
+        """Where its config.json lies."""
+        if self.revision is None:
+            return Path(self.location)
+        with _loading(self.location):
+            return Path(
+                hf_hub_download(self.location, "config.json", revision=self.revision)
+            ).parent
+
     def tokenizer(self) -> Any:
         with _loading(self.location):
             return transformers.AutoTokenizer.from_pretrained(self.location, **self._options())

@@ -63,8 +63,8 @@ class T5Decoder:
 
     def _attend(self, queries: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
         # For so few queries, this is quicker than torch's fused attention.
-        scores = self._split(queries) @ memory[0].mT + bias
-        return (scores.float().softmax(-1).type_as(memory) @ memory[1]).transpose(1, 2).flatten(2)
+        scores = self._split(queries).float() @ memory[0].float().mT + bias
+        return (scores.softmax(-1).type_as(memory) @ memory[1]).transpose(1, 2).flatten(2)
 
     def _split(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, (self.heads, -1)).transpose(-3, -2)

@@ -18,13 +18,11 @@ from paralab.atomic import is_draft, remove, write_text
 from paralab.errors import ParalabError
 from paralab.training.recipe import flatten
 from paralab.training.run_folder import CHECKPOINTS, CONFIG, METRICS, occupied
-from paralab.training.settings import RunSettings
+from paralab.training.settings import FREE_TO_CHANGE, RunSettings
 
 log = logging.getLogger(__name__)
 
 IDENTITY, LOCK = "run.json", ".lock"
-# They have no bearing on the result.
-FREE_TO_CHANGE = ("wandb.", "checkpoint_minutes")
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -44,7 +42,9 @@ def claimed(run: Path, method: str, data_hash: str, settings: RunSettings) -> It
             write_text(run / IDENTITY, json.dumps(identity, indent=1) + "\n")
         if not (run / CONFIG).exists():
             write_text(run / CONFIG, yaml.safe_dump(asdict(settings), sort_keys=False))
-        for draft in filter(is_draft, [*run.iterdir(), *run.glob(f"{CHECKPOINTS}/.*")]):
+        for draft in filter(
+            is_draft, [*run.iterdir(), *run.glob(f"{CHECKPOINTS}/.*"), *run.glob("logs/*/.*")]
+        ):
             remove(draft)
         try:
             yield

@@ -3,6 +3,8 @@
 import logging
 import os
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +18,8 @@ from lightning_fabric.utilities.warnings import PossibleUserWarning
 from paralab.errors import ParalabError, Terminated
 from paralab.nets.devices import best_device
 from paralab.training.settings import TrainerSettings
+
+LAUNCHER = "PARALAB_LAUNCHER"
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -50,8 +54,11 @@ def cluster_plugins() -> list[Any]:
 
 
 def _slurm_tasks() -> int:
-    """How many `srun` has started, if that is several."""
-    tasks = int(os.environ["SLURM_NTASKS"]) if SLURMEnvironment.detect() else 0
+    """How many `srun` has started, if that is several. A batch script itself is one."""
+    if not SLURMEnvironment.detect():
+        return 0
+    reserved = "1" if os.environ.get("ENVIRONMENT") == "BATCH" else os.environ["SLURM_NTASKS"]
+    tasks = int(os.environ.get("SLURM_STEP_NUM_TASKS", reserved))
     return tasks if tasks > 1 else 0
 
 
@@ -62,6 +69,9 @@ def connected(settings: TrainerSettings) -> Iterator[None]:
         yield
         return
     logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
+    logging.getLogger("lightning_fabric.strategies.launchers").setLevel(logging.INFO)  # a death
+    if (launcher := os.environ.setdefault(LAUNCHER, str(os.getpid()))) == str(os.getppid()):
+        threading.Thread(target=_end_with, args=[int(launcher)], daemon=True).start()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", PossibleUserWarning)
         try:
@@ -78,11 +88,20 @@ def connected(settings: TrainerSettings) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        for child in getattr(fabric.strategy.launcher, "procs", []):
-            child.kill()  # or it would wait for this one
+        # Off Lightning's list first, or it would answer their deaths by killing this process.
+        children = getattr(fabric.strategy.launcher, "procs", [])
+        while children:
+            children.pop().kill()
         if isinstance(error, KeyboardInterrupt | Terminated) and not is_main_process():
-            sys.exit(1)  # the main process speaks for all
+            sys.exit(0)  # the main process speaks for all
         raise
+
+
+def _end_with(parent: int) -> None:
+    """After a `kill -9` of the process that started it, a rank could wait on, holding its GPU."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 def gather(mine: Item) -> list[Item]:

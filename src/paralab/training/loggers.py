@@ -1,28 +1,43 @@
 """A stage's metrics, for Lightning: to a CSV file that outlives a restart, and to W&B."""
 
 import csv
+import io
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pytorch_lightning.loggers import CSVLogger, Logger
+from pytorch_lightning.loggers import Logger
 
+from paralab.atomic import write_text
 from paralab.training.distributed import is_main_process
 from paralab.training.tracking import Tracker
 
 
-def csv_logger(run: Path, stage: str, steps_done: int) -> CSVLogger:
+class CsvLogger(Logger):
     """It starts with the rows that led to the checkpoint. Lightning's would delete them."""
-    logger, rows = CSVLogger(run / "logs", name=stage, version=""), []
-    if is_main_process():
-        path = Path(logger.log_dir, "metrics.csv")
-        with suppress(FileNotFoundError), path.open(newline="") as file:
-            whole = (row for row in csv.DictReader(file) if None not in row.values())
-            rows = [row for row in whole if int(row["step"] or steps_done) < steps_done]
-        logger.experiment.metrics = rows
-        logger.save()
-    return logger
+
+    name, version = "csv", ""
+
+    def __init__(self, path: Path, steps_done: int) -> None:
+        super().__init__()
+        self.path, self.rows = path, list[dict[str, Any]]()
+        with suppress(FileNotFoundError, ValueError, KeyError), path.open(newline="") as file:
+            self.rows = [row for row in csv.DictReader(file) if int(row["step"]) < steps_done]
+
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        self.rows.append({"step": step} | {k: v for k, v in metrics.items() if k != "epoch"})
+
+    def log_hyperparams(self, params: Any, *_: Any, **__: Any) -> None:
+        """They are in config.yaml."""
+
+    def save(self) -> None:
+        if self.rows and is_main_process():
+            names = dict.fromkeys(name for row in self.rows for name in row)
+            writer = csv.DictWriter(text := io.StringIO(), names, lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(self.rows)
+            write_text(self.path, text.getvalue())
 
 
 class TrackerLogger(Logger):

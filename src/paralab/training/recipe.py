@@ -13,7 +13,7 @@ from jsonargparse import ArgumentParser
 
 from paralab.data.files.textfile import read_lines
 from paralab.errors import ParalabError
-from paralab.training.settings import RunSettings
+from paralab.training.settings import FREE_TO_CHANGE, RunSettings
 
 Settings = TypeVar("Settings")
 
@@ -34,7 +34,7 @@ class Request(NamedTuple):
         if self.out is not None:
             return self.out
         name = f"{method}-{dataset}"
-        parts = [f"{key}{value}" for key, value in self.overrides.items()]
+        parts = [f"{k}{v}" for k, v in self.overrides.items() if not k.startswith(FREE_TO_CHANGE)]
         if self.recipe is not None and self.recipe.stem not in (name, method):
             parts.insert(0, self.recipe.stem.removeprefix(f"{name}-").removeprefix(f"{method}-"))
         suffix = "".join(f"-{part}" for part in parts)

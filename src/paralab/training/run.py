@@ -57,8 +57,6 @@ class Run:
         tables: Mapping[str, Table] | None = None,
     ) -> None:
         figures = {**figures, "seconds": self.clock.read()}
-        split = self.settings.report_split
-        write_results(self.path, self.method, self.dataset, split, records, figures)
         numbers = {
             f"{section}/{name}": value
             for section, values in figures.items()
@@ -73,6 +71,8 @@ class Run:
                 tracker.log_table(name, table)
             if self.settings.wandb.log_model:
                 tracker.log_model(self.model, f"{self.method}-{self.path.resolve().name}")
+        split = self.settings.report_split
+        write_results(self.path, self.method, self.dataset, split, records, figures)
 
 
 def stop_on_sigterm() -> None:

@@ -6,6 +6,9 @@ from typing import Literal
 from paralab.decoding.settings import Preset
 from paralab.settings import require, require_at_least
 
+# Settings that have no bearing on a run's result, by how their names begin.
+FREE_TO_CHANGE = ("wandb.", "checkpoint_minutes")
+
 
 @dataclass
 class StageSettings:

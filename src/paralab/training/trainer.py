@@ -15,7 +15,7 @@ from paralab.nets.devices import best_device, quickest_dtype
 from paralab.training.callbacks import LogTables, Progress, Tables, Throughput
 from paralab.training.checkpoints import Checkpoints
 from paralab.training.distributed import cluster_plugins, is_main_process
-from paralab.training.loggers import TrackerLogger, csv_logger
+from paralab.training.loggers import CsvLogger, TrackerLogger
 from paralab.training.module import StageModule
 from paralab.training.run import Run, stop_on_sigterm
 from paralab.training.settings import TrainerSettings
@@ -79,7 +79,10 @@ def fit(
                 num_sanity_val_steps=0,
                 use_distributed_sampler=False,
                 default_root_dir=run.path,
-                logger=[csv_logger(run.path, name, done), TrackerLogger(tracker)],
+                logger=[
+                    CsvLogger(run.path / "logs" / name / "metrics.csv", done),
+                    TrackerLogger(tracker),
+                ],
                 callbacks=[Repeatable(seed), *callbacks, *own, checkpoints],
                 plugins=[checkpoints.io, *cluster_plugins()],
                 enable_progress_bar=False,
@@ -110,4 +113,4 @@ def _quieten() -> None:
     logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
     logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
     warnings.simplefilter("ignore", PossibleUserWarning)
-    warnings.filterwarnings("ignore", ".*(exists and is not empty|LeafSpec|transfer_batch_to_dev)")
+    warnings.filterwarnings("ignore", ".*(LeafSpec|transfer_batch_to_dev)")
