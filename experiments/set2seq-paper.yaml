@@ -10,6 +10,7 @@ wordset:
   stopwords: all
   synonyms: all
   replacement: null
+  stand_ins: 0
 network:
   vocabulary: 30000
   min_clusters: 1

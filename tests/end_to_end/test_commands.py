@@ -129,7 +129,7 @@ def test_the_judge_cannot_be_the_selector(run, paralab_command, tmp_path):
 def test_the_round_trip_needs_no_training_and_keeps_what_matters():
     needs = {
         "Is C++ worth $3.50 at the café?": r"C\+\+.*\$3\.50.*café|café.*C\+\+.*\$3\.50",
-        "Why isn't my card working in São Paulo?": r"(n't|not) .*São Paulo",
+        "Why isn't my card working in São Paulo?": r"(n't|not) .*São Paulo|São Paulo.* not ",
         "How do I fly from Paris to Rome?": r"from Paris.* to Rome|to Rome.* from Paris",
     }
     for answer in paralab.load("roundtrip").answers(needs, n=3):

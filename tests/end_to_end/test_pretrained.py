@@ -11,7 +11,8 @@ def test_both_generators_can_be_fine_tuned_and_the_model_stands_alone(
 ):
     base = shutil.copytree(marian.back, tmp_path / "base")
     flags = "".join(
-        f" --{stage}.pretrained {base} --{stage}.fine_tuning_rate 0.01 --{stage}.steps 60"
+        f" --{stage}.pretrained {base} --{stage}.fine_tuning_rate 0.01 --{stage}.steps 100"
+        f" --{stage}.validations 10"
         for stage in ("alpha", "beta")
     )
     run, _ = train(f"{TINY} {flags} --beta.mark_loose true --decoding.loose 4 --report_preset fast")

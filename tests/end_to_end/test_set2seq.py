@@ -29,7 +29,7 @@ def translator(tmp_path_factory):
 def hybrid(translator, tmp_path_factory):
     """It outlives the translator's folder, since a local translator is copied."""
     copy = shutil.copytree(translator, tmp_path_factory.mktemp("copy") / "translator")
-    flags = f"--translator.model {copy} --stage.steps 300 --network.width 64"
+    flags = f"--translator.model {copy} --stage.steps 600 --network.width 64"
     run = train("set2seq", tmp_path_factory.mktemp("set2seq"), flags)
     shutil.rmtree(copy)
     return run
@@ -68,7 +68,7 @@ def test_odd_inputs_get_a_reason(hybrid):
 
 
 def test_the_round_trip_alone_takes_stop_words(hybrid):
-    model = paralab.load(hybrid, {"decoder": "roundtrip", "selection.min_faithfulness": 0})
+    model = paralab.load(hybrid, {"decoder": "roundtrip", "selection.selector": None})
     assert model.paraphrase(["What is it?"])[0]
 
 

@@ -4,6 +4,8 @@ import random
 from collections.abc import Sequence
 
 from paralab.data.datamodule import Example
+from paralab.data.words import word_key
+from paralab.decoding.masking import Masked
 from paralab.decoding.search import search
 from paralab.decoding.settings import SearchSettings
 from paralab.nets.vocabulary import EOS
@@ -18,6 +20,16 @@ from paralab.translation.model import EXTRA_PIECES
 class Set2SeqModule(Seq2Seq):
     def __init__(self, set2seq: Set2Seq, stage: StageSettings) -> None:
         super().__init__(set2seq.network, stage)
+
+
+def with_stand_ins(sentences: Sequence[str], constructor: WordSetConstructor) -> list[str]:
+    """The sentences, and some of them again with stand-ins for their rarest words."""
+    rng, counts, again = random.Random(0), constructor.lexicon.counts, []
+    for text in rng.sample(sentences, round(constructor.settings.stand_ins * len(sentences))):
+        rarest = sorted(constructor.keywords(text), key=lambda word: counts.get(word_key(word), 0))
+        hidden = rarest[: rng.randint(1, 1 + len(rarest) // 4)]
+        again.append(Masked(text, lambda word: True, hidden).text)
+    return [*sentences, *again]
 
 
 class Reconstructions:

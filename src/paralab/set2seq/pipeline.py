@@ -17,7 +17,7 @@ from paralab.nets.settings import NetworkSettings
 from paralab.nets.vocabulary import Vocabulary
 from paralab.set2seq.lexicon import Lexicon
 from paralab.set2seq.model import Set2SeqModel
-from paralab.set2seq.module import Reconstructions, Set2SeqModule
+from paralab.set2seq.module import Reconstructions, Set2SeqModule, with_stand_ins
 from paralab.set2seq.network import Set2Seq
 from paralab.set2seq.report import report
 from paralab.set2seq.settings import Set2SeqSettings
@@ -60,7 +60,7 @@ def train(settings: Set2SeqSettings, dataset: Dataset, run: Run) -> str | None:
     set2seq = Set2Seq(vocabulary, trip.pieces, settings.network, settings.wordset.positions)
     held_out = Reconstructions(valid[: settings.valid_items], constructor, set2seq)
     data = PairDataModule(
-        Reconstructions(train, constructor, set2seq),
+        Reconstructions(with_stand_ins(train, constructor), constructor, set2seq),
         held_out.draw(random.Random(settings.seed)),
         collate,
         settings.stage.batch_size,

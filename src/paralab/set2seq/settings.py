@@ -25,6 +25,8 @@ class WordSetSettings:
         replacement: The chance that a word gives way to a synonym. With null, the word is as
             likely as each synonym, as in the paper.
         positions: Let the encoder see the words' order, as in the paper's ablation.
+        stand_ins: The share of the sentences that are also learned with stand-ins for their
+            rarest words, as an input has for what the translator cannot spell.
     """
 
     keywords: Literal["stopwords", "idf", "textrank"] = "stopwords"
@@ -33,9 +35,11 @@ class WordSetSettings:
     synonyms: Literal["common", "all"] = "common"
     replacement: float | None = 0.1
     positions: bool = False
+    stand_ins: float = 0.1
 
     def __post_init__(self) -> None:
         require(0 < self.share <= 1, "share must be above 0 and at most 1")
+        require(0 <= self.stand_ins <= 1, "stand_ins must be from 0 to 1")
         require(0 <= (self.replacement or 0) <= 1, "replacement must be from 0 to 1")
 
 

@@ -29,8 +29,9 @@ MAX_PIECES = 200
 # Pieces that an output may have beyond its source's.
 EXTRA_PIECES = 16
 
-# The model named "roundtrip". Where one pivot loses the meaning, another often keeps it.
-UNTRAINED = RoundTripSettings("google/flan-t5-base", pivot="German, Spanish, French")
+# The model named "roundtrip". Where one pivot loses the meaning, another often keeps it. The trip
+# through English itself changes little, but keeps a word that every translation drops.
+UNTRAINED = RoundTripSettings("google/flan-t5-base", pivot="German, Spanish, French, English")
 UNTRAINED_DECODING = TripDecodingSettings(
     SearchSettings(width=6), SelectionSettings(min_entailment=0.9)
 )
