@@ -12,18 +12,22 @@ BIN := .venv/bin
 READY := .venv/ready
 METHOD = $(@:train-%=%)
 # A corpus takes its own recipe, or else the method's. The sample needs no recipe and no folder.
-RECIPE = $(firstword $(wildcard experiments/$(METHOD)-$(DATASET).yaml) experiments/$(METHOD).yaml)
+RECIPE = $(firstword $(wildcard experiments/$(METHOD)-$(DATASET).yaml experiments/$(METHOD).yaml \
+	experiments/baselines/$(METHOD).yaml))
 DATA = $(if $(filter sample,$(DATASET)),,--config $(RECIPE) --data "data/$$DATASET")
 
-.PHONY: help train-ruler train-set2seq dataset test bench
+BASELINES := $(basename $(notdir $(wildcard experiments/baselines/*.yaml)))
+TRAINED := ruler set2seq $(foreach name,$(BASELINES),$(if $(findstring -,$(name)),,$(name)))
+
+.PHONY: help $(TRAINED:%=train-%) dataset test bench
 
 help:
 	@echo "make train-ruler [DATASET=quora] [RAW=path] [RUN=folder] [ARGS='--seed 1']"
-	@echo "make train-set2seq, with the same options"
+	@echo "make train-set2seq, or a baseline such as train-separator, with the same options"
 	@echo "make test"
 	@echo "make bench [DATASET=quora] [RUN=folder]"
 
-train-ruler train-set2seq: dataset
+$(TRAINED:%=train-%): dataset
 	@$(BIN)/paralab train $(METHOD) $(DATA) $${RUN:+--out "$$RUN"} $(ARGS)
 
 dataset: $(READY)

@@ -14,7 +14,7 @@ learner:
 rulebook:
   ranking: paper
 beta:
+  separator: true
   steps: 2500
   hints: best
   hinted: 1.0
-  warm_start: false

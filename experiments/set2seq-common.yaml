@@ -5,7 +5,7 @@ stage:
   steps: 4000
 translator:
   model: google/flan-t5-base
-  pivot: German,Spanish,French
+  pivot: German,Spanish,French,English
 decoding:
   weight: 0.1  # on general text, more makes set2seq repeat itself
   search:

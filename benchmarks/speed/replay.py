@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from paralab.data.corpus import Corpus
-from paralab.nets.vocabulary import WordVocabulary
 from paralab.ruler.pipeline import Stages
 from paralab.ruler.settings import RulerSettings
 from paralab.training.recipe import parse_request
 from paralab.training.run import Run
+from paralab.writers.lessons import Lessons
 
 
 @contextmanager
@@ -20,16 +19,13 @@ def stages_of(run: Path, dataset, *flags: str, finished=()):
     alone = ["--trainer.accelerator=cpu", "--trainer.devices=1", "--trainer.num_nodes=1"]
     arguments = ["--config", str(run / "config.yaml"), "--wandb.mode=disabled", *alone, *flags]
     settings = parse_request("ruler", RulerSettings, arguments).settings
-    size = settings.network
-    train, valid = (Corpus.of(dataset, split, size.max_words) for split in ("train", "valid"))
-    vocabulary = WordVocabulary.of(train, size.vocabulary, size.min_clusters)
     with TemporaryDirectory() as folder:
         again = Run(Path(folder), "ruler", dataset.label, settings)
         again.checkpoints.mkdir()
         for stage in finished:
             for path in run.glob(f"checkpoints/{stage}-*"):
                 shutil.copy(path, again.checkpoints)
-        yield Stages(settings, again, vocabulary, train, valid)
+        yield Stages(settings, Lessons.of(dataset, settings.network, again))
 
 
 def timed(function, *arguments, **options):

@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+from paralab.baselines import settings as baselines
 from paralab.data.bitext import Bitext
 from paralab.data.dataset import Dataset
 from paralab.data.prepare import open_dataset
@@ -28,6 +29,10 @@ class Method(NamedTuple):
     read: str | None = None  # (path, settings) -> its data, unless that is a dataset
 
 
+def _baseline(settings: type[RunSettings], module: str) -> Method:
+    return Method(settings, f"baselines.{module}:train", f"baselines.{module}:load")
+
+
 METHODS = {
     "ruler": Method(RulerSettings, "ruler.pipeline:train", "ruler.model:RulerModel.load"),
     "set2seq": Method(Set2SeqSettings, "set2seq.pipeline:train", "set2seq.model:Set2SeqModel.load"),
@@ -37,6 +42,20 @@ METHODS = {
         "translation.model:RoundTripModel.load",
         "translation.pipeline:read",
     ),
+    "copy": _baseline(baselines.BaselineSettings, "copy"),
+    "tfidf": _baseline(baselines.BaselineSettings, "tfidf"),
+    "hardmatch": _baseline(baselines.HardMatchSettings, "hardmatch"),
+    "transformer": _baseline(baselines.TransformerSettings, "transformer"),
+    "dips": _baseline(baselines.DipsSettings, "transformer"),
+    "lbow": _baseline(baselines.LbowSettings, "lbow"),
+    "separator": _baseline(baselines.SeparatorBaseline, "bottleneck"),
+    "autoencoder": _baseline(baselines.AutoencoderSettings, "bottleneck"),
+    "vae": _baseline(baselines.VaeSettings, "bottleneck"),
+    "vqvae": _baseline(baselines.VqVaeSettings, "bottleneck"),
+    "paranmt": _baseline(baselines.RoundTripBaseline, "round_trips"),
+    "parabank": _baseline(baselines.RoundTripBaseline, "round_trips"),
+    "cgmh": _baseline(baselines.EditorSettings, "editing.model"),
+    "upsa": _baseline(baselines.EditorSettings, "editing.model"),
 }
 
 

@@ -4,6 +4,8 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
 import paralab
 from paralab.cli import main
 from paralab.data.sample import build_sample
@@ -28,8 +30,17 @@ def weights(network):
 
 
 def test_ruler(tmp_path):
-    model = train("ruler", "ruler-paper-gpu.yaml", ["alpha", "learner", "beta"], tmp_path)
-    assert weights(model.writer.network) > 44e6
+    stages = ["alpha", "learner", "beta", "separator.predictor"]
+    model = train("ruler", "ruler-paper-gpu.yaml", stages, tmp_path)
+    assert weights(model.writer.network) > 55e6 and model.writer.network.predictor
+
+
+def test_separator(tmp_path):
+    stages = ["stage", "separator.predictor"]
+    model = train("separator", "baselines/separator-paper.yaml", stages, tmp_path)
+    assert weights(model.writer.network) > 55e6
+    first, *_ = model.vocabulary.encode(["what"], ())
+    assert model.writer.network.encoder.embedding.weight[first].norm().item() == pytest.approx(1)
 
 
 def test_set2seq_and_its_translators(tmp_path):

@@ -85,19 +85,20 @@ def test_two_processes_train_one_model_under_any_launcher(tiny, outcome, start, 
     assert outcome(again) == outcome(run)
 
 
-def test_two_processes_train_translators_and_set2seq(small_data, start, script, tmp_path):
+def test_two_processes_train_the_other_methods(small_data, start, script, tmp_path):
     flags = f"""{TWO} --trainer.accelerator cpu --wandb.mode disabled --stage.steps 4
         --stage.validations 2 --network.width 16 --valid_items 4 --report_items 2
         --decoding.selection.selector null""".split()
-    translator, set2seq = str(tmp_path / "translator"), str(tmp_path / "set2seq")
+    translator, set2seq, separator = (str(tmp_path / name) for name in "abc")
     own = ["--data", str(small_data), "--translator.model", translator, "--out", set2seq]
     commands = (
         ["train", "translator", *flags, "--out", translator],
         ["train", "set2seq", *flags, *own],
+        ["train", "separator", *flags, "--separator.predictor.steps=4", "--out", separator],
     )
     process = start([*TORCHRUN, *script(*commands)])
     assert process.wait(600) == 0, process.output()
-    assert process.output().count("== Try next") == 2
+    assert process.output().count("== Try next") == 3
     assert paralab.load(set2seq).decoding.decoder == "hybrid"
 
 

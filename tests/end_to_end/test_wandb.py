@@ -15,6 +15,7 @@ from paralab.training.dashboard import dashboard
 from paralab.training.recipe import flatten, parse_request
 
 ROOT = Path(__file__).parents[2]
+SWEPT = ["ruler", "set2seq", "translator"]
 BLOCK, HEADER = 32768, 7
 
 
@@ -110,7 +111,7 @@ def trials(tiny, small_data, marian, tmp_path_factory):
     small = """--stage.steps 2 --network.width 16 --valid_items 4 --report_items 2
         --decoding.selection.selector null"""
     own = f"--data {small_data} --translator.model {marian.model} --translator.back {marian.back}"
-    runs = {method: tmp_path_factory.mktemp(method) for method in METHODS}
+    runs = {method: tmp_path_factory.mktemp(method) for method in SWEPT}
     commands = [
         tiny(runs["ruler"]),
         f"train set2seq {small} {own} --out {runs['set2seq']}".split(),
@@ -125,7 +126,7 @@ def trials(tiny, small_data, marian, tmp_path_factory):
     return {method: read_back(run) for method, run in runs.items()}
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SWEPT)
 def test_a_sweep_sets_what_runs_accept_and_follows_what_they_log(method, trials, monkeypatch):
     monkeypatch.chdir(ROOT)
     sweep = yaml.safe_load((ROOT / "experiments" / "sweeps" / f"{method}.yaml").read_text())

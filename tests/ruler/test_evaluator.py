@@ -14,8 +14,8 @@ from paralab.ruler.hints import rule_drafts
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import BetaSettings, EvaluatorSettings
-from paralab.ruler.writers import WordWriter
 from paralab.training.settings import StageSettings
+from paralab.writers.words import WordWriter
 
 CAN, SHOULD = (Rule.parse(f"how do $1 -> how {verb} $1") for verb in ("can", "should"))
 

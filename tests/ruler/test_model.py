@@ -11,7 +11,7 @@ from paralab.ruler.model import RulerModel
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import RuleDecodingSettings
-from paralab.ruler.writers import WordWriter
+from paralab.writers.words import WordWriter
 
 RULE = Rule.parse("how do i $1 -> how can i $1")
 
@@ -19,7 +19,7 @@ RULE = Rule.parse("how do i $1 -> how can i $1")
 @pytest.fixture
 def model(network, vocabulary, size):
     writer, decoding = WordWriter(network, vocabulary), RuleDecodingSettings(rules=2)
-    return RulerModel(writer, Rulebook([Entry(RULE)]), size, decoding=decoding)
+    return RulerModel(vocabulary, size, writer, Rulebook([Entry(RULE)]), decoding=decoding)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from paralab.training.claim import claimed
 from paralab.training.recipe import parse_request
 
 RECIPES = sorted(Path(__file__).parents[2].glob("experiments/*.yaml"))
+RECIPES += sorted(RECIPES[0].parent.glob("baselines/*.yaml"))
 
 
 def request(*arguments):
@@ -70,6 +71,10 @@ def test_a_runs_config_is_a_recipe_and_is_never_overwritten(tmp_path):
     with pytest.raises(ParalabError, match="never overwritten"):
         claimed(tmp_path, "ruler", "", RulerSettings()).__enter__()
     assert request("--config", tmp_path / "config.yaml").settings == settings
+
+
+def test_every_method_has_a_recipe():
+    assert {path.stem.split("-")[0] for path in RECIPES} == set(METHODS)
 
 
 @pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.name)

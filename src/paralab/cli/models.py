@@ -103,8 +103,8 @@ def _paraphrase(options: Namespace) -> None:
 
 def _rules(options: Namespace) -> None:
     folder = ModelFolder.open(options.model)
-    if folder.method != "ruler":
-        raise ParalabError(f"{options.model} is a {folder.method} model. Only RULER has rules.")
+    if folder.method not in ("ruler", "hardmatch"):
+        raise ParalabError(f"{options.model} is a {folder.method} model. It has no rules.")
     rulebook = Rulebook.read(folder.path / FILE_NAME)
     entries = rulebook.entries
     if options.match is not None:

@@ -31,9 +31,9 @@ class Pair(NamedTuple):
 
 
 class Corpus:
-    """The clusters that have two sentences of at most `max_words` words."""
+    """The clusters that have two sentences, or the `least`, of at most `max_words` words."""
 
-    def __init__(self, clusters: Sequence[Sequence[str]], max_words: int) -> None:
+    def __init__(self, clusters: Sequence[Sequence[str]], max_words: int, least: int = 2) -> None:
         self.clusters: list[list[Words]] = []
         self.texts: dict[Words, str] = {}
         self.too_long = 0
@@ -41,7 +41,7 @@ class Corpus:
             texts = {split_words(text): text for text in cluster}
             kept = {words: text for words, text in texts.items() if 0 < len(words) <= max_words}
             self.too_long += sum(len(words) > max_words for words in texts)
-            if len(kept) > 1:
+            if len(kept) >= least:
                 self.clusters.append(list(kept))
                 self.texts.update(kept)
 
@@ -52,6 +52,17 @@ class Corpus:
             raise ParalabError(
                 f"The {split} split of {dataset.label} has no pair of paraphrases with at most "
                 f"{max_words} words each. Use more data, or raise --network.max_words."
+            )
+        return corpus
+
+    @classmethod
+    def unpaired(cls, dataset: Dataset, split: str, max_words: int) -> Self:
+        """One sentence of each cluster."""
+        corpus = cls([cluster[:1] for cluster in dataset.split(split)], max_words, least=1)
+        if not corpus.clusters:
+            raise ParalabError(
+                f"The {split} split of {dataset.label} has no sentence of at most {max_words} "
+                "words. Give a sentence a line, or raise --network.max_words."
             )
         return corpus
 

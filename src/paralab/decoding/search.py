@@ -1,14 +1,17 @@
-"""Greedy search, beam search and sampling: one loop, and three ways to extend its hypotheses."""
+"""Greedy search, beams and sampling: one loop, and several ways to extend its hypotheses."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from paralab.decoding.dips import LEAST_ODDS, POOL, Dips
 from paralab.decoding.settings import SearchSettings
 from paralab.decoding.step import Stepper
+from paralab.errors import ParalabError
 
 
 class Hypothesis(NamedTuple):
@@ -28,12 +31,15 @@ def search(
     limits: Tensor,
     settings: SearchSettings,
     generator: torch.Generator | None = None,
+    dips: Sequence[Dips] | None = None,
 ) -> list[list[Hypothesis]]:
     """The hypotheses of each input, best first.
 
     `limits`, [inputs], bounds their lengths, the end token included. One that has not ended by
-    then is dropped: a cut sentence is never returned.
+    then is dropped: a cut sentence is never returned. `dips` has a chooser for each input.
     """
+    if settings.strategy == "dips" and not dips:
+        raise ParalabError("The strategy dips needs a model that was trained on paraphrase pairs.")
     inputs, device = len(limits), limits.device
     width = 1 if settings.strategy == "greedy" else settings.width
     # Input i owns places i * width onwards. Only unfinished places have a row in the state,
@@ -63,6 +69,10 @@ def search(
         else:
             ranks = totals / lengths.clamp(min=1)[:, None] ** settings.length_penalty
             best = ranks.view(inputs, -1).topk(width).indices
+            if dips:
+                unlikely = totals < totals.amax(1, keepdim=True) + math.log(LEAST_ODDS)
+                ranks[unlikely] = totals[unlikely] = -torch.inf
+                best = _diverse(dips, ranks, tokens, following, live, model.end_token, settings)
             chosen = (best + first_place[:, None] * width).flatten()
         parents = chosen // width
         tokens = torch.cat([tokens[parents], following.flatten()[chosen, None]], dim=1)
@@ -84,6 +94,29 @@ def search(
         [Hypothesis(written[p][1 : ends[p]], final[p]) for p in own if final[p] > -torch.inf]
         for own in ranked.tolist()
     ]
+
+
+def _diverse(
+    dips: Sequence[Dips],
+    ranks: Tensor,
+    tokens: Tensor,
+    following: Tensor,
+    live: Tensor,
+    end: int,
+    settings: SearchSettings,
+) -> Tensor:
+    """Of each input's width² continuations, the next beam. What has ended keeps its place."""
+    width, chosen = ranks.shape[1], []
+    ended = (~live[:, None] & ranks.isfinite()).view(len(dips), -1)
+    ranks, following = ranks.view(len(dips), -1), following.view(len(dips), -1)
+    order = ranks.masked_fill(ended, torch.inf).argsort(descending=True, stable=True).tolist()
+    for i, chooser in enumerate(dips):
+        pool = order[i][: min(POOL * width, int(ranks[i].isfinite().sum()))]
+        rows = ([*tokens[i * width + p // width, 1:].tolist(), int(following[i, p])] for p in pool)
+        texts = [[token for token in row if token != end] for row in rows]
+        own = chooser.choose(texts, list(range(ended[i].sum())), width, settings.fidelity)
+        chosen.append([pool[k] for k in own] + order[i][len(pool) : width])
+    return tokens.new_tensor(chosen)
 
 
 def _propose(

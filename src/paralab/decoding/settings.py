@@ -18,27 +18,30 @@ class SearchSettings:
     """The search for candidates.
 
     Args:
-        strategy: How each next word is chosen.
+        strategy: How each next word is chosen. dips is a beam that seeks variety.
         width: The beam's size, or the number of samples. Greedy search has one candidate.
         temperature: Below 1, sampling favours the likeliest words more.
         length_penalty: Beams are ranked by log-probability over length to this power.
         runtime: ctranslate2 is quicker for a pretrained model on a CPU, and rounds it to 8 bits.
-            Sampling, and any search that set2seq takes part in, stay in torch.
+            Sampling, dips, and any search that set2seq takes part in, stay in torch.
+        fidelity: For dips, the weight of closeness to the input, against that variety.
     """
 
-    strategy: Literal["greedy", "beam", "sample"] = "beam"
+    strategy: Literal["greedy", "beam", "sample", "dips"] = "beam"
     width: int = 8
     temperature: float = 1.0
     length_penalty: float = 1.0
     runtime: Literal["torch", "ctranslate2"] = "torch"
+    fidelity: float = 0.5
 
     def __post_init__(self) -> None:
         require(1 <= self.width <= 256, "width must be from 1 to 256")
         require(self.temperature > 0, "temperature must be above 0")
+        require(0 <= self.fidelity <= 1, "fidelity must be from 0 to 1")
 
     @property
     def leaves_torch(self) -> bool:
-        return self.runtime != "torch" and self.strategy != "sample"
+        return self.runtime != "torch" and self.strategy in ("greedy", "beam")
 
     def widened(self, width: int) -> Self:
         return replace(self, width=max(self.width, width))

@@ -32,23 +32,34 @@ class CopyTransformer(nn.Module):
 
     start_token, end_token = BOS, EOS
 
-    def __init__(self, tokens: int, size: NetworkSettings, encoder: Encoder | None = None) -> None:
+    def __init__(
+        self,
+        tokens: int,
+        size: NetworkSettings,
+        encoder: Encoder | None = None,
+        copying: bool = True,
+    ) -> None:
         super().__init__()
-        self.width = size.width
+        self.width, self.copying = size.width, copying
         self.encoder = encoder or Encoder(tokens, size)
         self.layers = nn.ModuleList(DecoderLayer(size) for _ in range(size.decoder_layers))
         self.norm = nn.LayerNorm(size.width)
         self.word_bias = nn.Parameter(torch.zeros(tokens - SLOTS))
-        self.pointer_query = nn.Linear(size.width, size.width, bias=False)
-        self.pointer_key = nn.Linear(size.width, size.width, bias=False)
-        self.gate = nn.Linear(2 * size.width, 1)
+        if copying:
+            self.pointer_query = nn.Linear(size.width, size.width, bias=False)
+            self.pointer_key = nn.Linear(size.width, size.width, bias=False)
+            self.gate = nn.Linear(2 * size.width, 1)
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
         """The loss of each target token, [batch, length]; 0 at padding."""
-        state = self.encode(source)
+        return self.losses(self.encode(source), target)
+
+    def losses(self, state: DecoderState, target: Tensor) -> Tensor:
+        if not self.copying:
+            target = target.masked_fill(target >= len(self.word_bias), UNK)
         x, _ = self._decode(F.pad(target[:, :-1], (1, 0), value=BOS), state)
         gate, pointer = self._point(x, state)
-        copied = (pointer * (source[:, None] == target[:, :, None])).sum(-1)
+        copied = (pointer * (state.tokens[:, None] == target[:, :, None])).sum(-1)
 
         # The output layer is the dearest part: spare it padding, and slots, which it cannot write.
         writable = (target != PAD) & (target < len(self.word_bias))
@@ -59,13 +70,16 @@ class CopyTransformer(nn.Module):
         return -(gate * written + (1 - gate) * copied + _TINY).log() * (target != PAD)
 
     def encode(self, source: Tensor) -> DecoderState:
-        memory = self.encoder(source)
+        return self.state(source, self.encoder(source))
+
+    def state(self, tokens: Tensor, memory: Tensor) -> DecoderState:
+        """Before the first step. `memory` has a vector for each of `tokens`."""
         seen = [
             layer.source_attention.keys_values(memory)
             for layer in self.layers
             if isinstance(layer, DecoderLayer)
         ]
-        return DecoderState(source, self.pointer_key(memory), seen, [])
+        return DecoderState(tokens, self.pointer_key(memory) if self.copying else memory, seen, [])
 
     def step(self, tokens: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
         """Log-probabilities of what follows `tokens`: [rows] -> [rows, vocabulary]."""
@@ -90,6 +104,9 @@ class CopyTransformer(nn.Module):
 
     def _point(self, x: Tensor, state: DecoderState) -> tuple[Tensor, Tensor]:
         """The gate, [rows, length], and the pointer, [rows, length, source length]."""
+        if not self.copying:
+            gate = torch.ones(x.shape[:2], device=x.device)
+            return gate, gate.new_zeros(*gate.shape, state.tokens.shape[1])
         scores = self.pointer_query(x) @ state.pointer_keys.mT * self.width**-0.5
         pointer = scores.masked_fill((state.tokens == PAD)[:, None], -torch.inf).float().softmax(-1)
         gate = self.gate(torch.cat([x, pointer @ state.pointer_keys], dim=-1))

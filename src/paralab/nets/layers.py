@@ -1,5 +1,7 @@
 """Pre-norm Transformer layers. torch's own cannot keep keys and values between steps."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -62,15 +64,17 @@ class EncoderLayer(nn.Module):
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, size: NetworkSettings) -> None:
+    def __init__(self, size: NetworkSettings, reader: nn.Module | None = None) -> None:
+        """A `reader` takes the place of attention over the source, and needs no query."""
         super().__init__()
         self.norm, self.attention = nn.LayerNorm(size.width), Attention(size)
-        self.source_norm, self.source_attention = nn.LayerNorm(size.width), Attention(size)
+        self.source_norm = nn.Identity() if reader else nn.LayerNorm(size.width)
+        self.source_attention: Any = reader or Attention(size)
         self.feed_forward = feed_forward(size)
         self.dropout = nn.Dropout(size.dropout)
 
     def forward(
-        self, x: Tensor, source: KeysValues, visible: Tensor, past: KeysValues | None
+        self, x: Tensor, source: Tensor, visible: Tensor | None, past: KeysValues | None
     ) -> tuple[Tensor, KeysValues]:
         """Decode a whole prefix, or, given the `past`, one more position."""
         normed = self.norm(x)

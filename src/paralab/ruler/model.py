@@ -1,28 +1,30 @@
 """A trained RULER (Eq. 18): rules draft, and PG_β rewrites."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
-
-import torch
 
 from paralab.data.words import Sentence, Words, split_words
 from paralab.decoding import obstacles
 from paralab.decoding.candidates import Candidate, Draw, Standing
 from paralab.decoding.guard import Guard
-from paralab.decoding.paraphraser import Paraphraser, Request
+from paralab.decoding.paraphraser import Request
 from paralab.decoding.settings import SearchSettings
+from paralab.nets.copy_transformer import CopyTransformer
 from paralab.nets.settings import NetworkSettings
 from paralab.ruler import rulebook
 from paralab.ruler.settings import RuleDecodingSettings
 from paralab.ruler.steering import Steering
-from paralab.ruler.writers import Prompt, Writer
+from paralab.separator.writer import SeparatorWriter
 from paralab.training.model_folder import ModelFolder
+from paralab.writers.model import WriterModel
+from paralab.writers.pieces import PieceWriter
+from paralab.writers.words import WordWriter
+from paralab.writers.writer import Prompt, Writer
 
 LOOSE_TEMPERATURE = 0.85
-MAX_TOKENS = 240  # with a draft, that fits the 512 positions of the smaller pretrained models
 
 
 class Drafted(NamedTuple):
@@ -32,10 +34,8 @@ class Drafted(NamedTuple):
 
 
 @dataclass(repr=False, eq=False)
-class RulerModel(Paraphraser):
-    writer: Writer
+class RulerModel(WriterModel):
     rules: rulebook.Rulebook
-    size: NetworkSettings
     decoding: RuleDecodingSettings = field(kw_only=True)
     steering: Steering = field(default_factory=Steering)
 
@@ -43,18 +43,27 @@ class RulerModel(Paraphraser):
     def load(cls, folder: ModelFolder) -> Self:
         size = folder.read_settings("network", NetworkSettings)
         decoding = folder.read_decoding(RuleDecodingSettings)
-        with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-            writer = Writer.load(folder, size)
+        words = folder.read_vocabulary()
+        writer: Writer
+        if PieceWriter.is_in(folder):
+            writer = PieceWriter.load(folder, words)
+        elif SeparatorWriter.is_in(folder):
+            writer = SeparatorWriter.load(folder, words, size)
+        else:
+            writer = WordWriter(
+                folder.read_network(lambda: CopyTransformer(len(words), size)), words
+            )
         rules = rulebook.Rulebook.read(folder.path / rulebook.FILE_NAME)
-        return cls(writer, rules, size, decoding=decoding)
+        return cls(words, size, writer, rules, decoding=decoding)
 
     def save(self, path: Path, trained_on: str, bundle: bool = False) -> None:
-        with ModelFolder.create(
-            path, "ruler", trained_on, {"network": asdict(self.size)}
-        ) as folder:
-            self.writer.save(folder)
-            self.rules.write(folder.path / rulebook.FILE_NAME)
+        with ModelFolder.create(path, "ruler", trained_on, {}) as folder:
+            self.write_to(folder)
             folder.write_decoding(self.decoding, bundle)
+
+    def _save_parts(self, folder: ModelFolder) -> None:
+        super()._save_parts(folder)
+        self.rules.write(folder.path / rulebook.FILE_NAME)
 
     def without_rules(self) -> Self:
         return replace(self, rules=rulebook.Rulebook([]))
@@ -69,26 +78,13 @@ class RulerModel(Paraphraser):
 
     def _obstacle(self, text: str) -> str | None:
         words = split_words(text)
-        if reason := obstacles.size(words, self.size.max_words):
-            return reason
         if self.decoding.rules_alone:
-            return None
-        if (tokens := self.writer.length(Prompt(Sentence(text), words))) > MAX_TOKENS:
-            return f"it has {tokens} word pieces, and this model takes at most {MAX_TOKENS}"
+            return obstacles.size(words, self.size.max_words)
         if self.rules.choose(words):
-            return None
+            return self._too_long(text)
         if self.steering.forced:
-            return "no rule that was asked for matches it"
-        return obstacles.strangeness(words, self.writer.vocabulary.__contains__)
-
-    def _can_write(self, word: str) -> bool:
-        return self.writer.can_write(word)
-
-    def _is_ordinary(self, word: str) -> bool:
-        return self.writer.vocabulary.spelling.get(word, "").islower()
-
-    def _rarity(self, word: str) -> float:
-        return self.writer.vocabulary.rarity(word)
+            return self._too_long(text) or "no rule that was asked for matches it"
+        return super()._obstacle(text)
 
     def _reword(self, texts: Sequence[str], request: Request) -> dict[str, list[Candidate]]:
         if not self.decoding.rules_alone:
@@ -104,7 +100,6 @@ class RulerModel(Paraphraser):
 
     def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         settings, sentences = self.decoding, [Sentence(text) for text in texts]
-        plain = [Prompt(sentence, sentence.words) for sentence in sentences]
         draws = [Draw([], []) for _ in texts]
 
         drafts = [draft for item in enumerate(sentences) for draft in self._drafts(*item)]
@@ -118,22 +113,12 @@ class RulerModel(Paraphraser):
 
         aided = set() if settings.unaided else {draft.number for draft in drafts}
         rest = [i for i in range(len(texts)) if i not in aided]
-        found = self.writer.write([plain[i] for i in rest], settings.search.widened(n), seed)
-        for i, candidates in zip(rest, found, strict=True):
-            draws[i].candidates.extend(candidates)
-            draws[i].references.extend(candidate.text for candidate in candidates)
-
-        if settings.beam:
-            found = self.writer.write(
-                [plain[i] for i in rest],
-                replace(settings.search, strategy="beam", width=settings.beam),
-                0,
-            )
-            for i, candidates in zip(rest, found, strict=True):
-                draws[i].candidates.extend(candidates)
+        for i, unaided in zip(rest, super()._draw([texts[i] for i in rest], n, seed), strict=True):
+            draws[i].candidates.extend(unaided.candidates)
+            draws[i].references.extend(unaided.references)
 
         if settings.loose:
-            loose = [prompt._replace(loose=True) for prompt in plain]
+            loose = [Prompt(sentence, sentence.words, loose=True) for sentence in sentences]
             search = SearchSettings("sample", settings.loose, LOOSE_TEMPERATURE)
             for draw, candidates in zip(draws, self.writer.write(loose, search, seed), strict=True):
                 draw.references.extend(candidate.text for candidate in candidates)
@@ -170,7 +155,7 @@ class RulerModel(Paraphraser):
         labelled = []
         for (_, entry, (source, words, _)), candidates in zip(drafts, found, strict=True):
             if self.decoding.selection.enabled:
-                text = source.restore(words, self.writer.vocabulary.spelling)
+                text = source.restore(words, self.vocabulary.spelling)
                 candidates = [Candidate(text, 1.0), *candidates]
             labelled.append(
                 [

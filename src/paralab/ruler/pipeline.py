@@ -5,8 +5,6 @@ import logging
 import random
 from dataclasses import dataclass, replace
 
-import torch
-
 from paralab.data.corpus import Corpus, Pair
 from paralab.data.datamodule import Example, PairDataModule
 from paralab.data.dataset import Dataset
@@ -14,7 +12,6 @@ from paralab.data.wordnet import lemma
 from paralab.evaluation.protocols import get_protocol
 from paralab.nets.copy_transformer import CopyTransformer
 from paralab.nets.pretrained import Pretrained
-from paralab.nets.vocabulary import WordVocabulary
 from paralab.ruler.audit import audit
 from paralab.ruler.coverage import Coverage
 from paralab.ruler.evaluator import RuleEvaluator
@@ -25,40 +22,32 @@ from paralab.ruler.mining import Mined, mine
 from paralab.ruler.model import RulerModel
 from paralab.ruler.reinforce import Reinforce
 from paralab.ruler.report import report
-from paralab.ruler.settings import GeneratorSettings, RulerSettings
-from paralab.ruler.writers import PieceWriter, WordWriter, Writer
-from paralab.training import seen
-from paralab.training.callbacks import SAMPLES
+from paralab.ruler.settings import RulerSettings
+from paralab.separator.stages import train_separator
 from paralab.training.distributed import is_main_process
 from paralab.training.model_folder import ModelFolder
-from paralab.training.module import collate
+from paralab.training.opening import begin
 from paralab.training.run import Run
-from paralab.training.selector import with_selector_checked
 from paralab.training.trainer import fit
+from paralab.writers.lessons import Lessons
+from paralab.writers.module import WriterModule
+from paralab.writers.pieces import PieceWriter
+from paralab.writers.settings import GeneratorSettings
+from paralab.writers.words import WordWriter
+from paralab.writers.writer import Writer
 
 log = logging.getLogger(__name__)
 
 
 def train(settings: RulerSettings, dataset: Dataset, run: Run) -> str | None:
     """Train, save and score a model. The main process returns the closing report."""
-    train, valid, held_out = (
-        Corpus.of(dataset, split, settings.network.max_words)
-        for split in ("train", "valid", settings.report_split)
-    )
+    lessons = Lessons.of(dataset, settings.network, run)
+    held_out = Corpus.of(dataset, settings.report_split, settings.network.max_words)
     get_protocol("ruler").prepare()
-    settings = with_selector_checked(settings)
     if settings.beta.pretrained:  # any fault of its shows now, not after the other stages
         Pretrained.find(settings.beta.pretrained).model()
-    if is_main_process():
-        seen.record(run.path, dataset.train)
-        log.info("Training RULER on %s, in %s", dataset.label, run.path)
-        if train.too_long:
-            log.info("Leaving out %d sentences longer than --network.max_words", train.too_long)
-    torch.manual_seed(settings.seed)
-    vocabulary = WordVocabulary.of(
-        train, settings.network.vocabulary, settings.network.min_clusters
-    )
-    stages = Stages(settings, run, vocabulary, train, valid)
+    settings = begin("RULER", dataset, run)
+    stages = Stages(settings, lessons)
 
     with run.clock.timing("pg_alpha"):
         alpha = stages.train_alpha()
@@ -69,7 +58,8 @@ def train(settings: RulerSettings, dataset: Dataset, run: Run) -> str | None:
         rulebook, origins = stages.collect_rules(learner, judge)
     with run.clock.timing("pg_beta"):
         beta = stages.train_beta(alpha, rule_drafts(rulebook, origins, settings.beta))
-    model = RulerModel(beta.cpu().writer, rulebook, settings.network, decoding=settings.decoding)
+    size, writer = settings.network, beta.cpu().writer
+    model = RulerModel(lessons.vocabulary, size, writer, rulebook, decoding=settings.decoding)
     if not settings.beta.hinted:
         model = model.without_rules()
     if run.must_save:
@@ -87,10 +77,7 @@ class Stages:
     """The three fits, and what they share."""
 
     settings: RulerSettings
-    run: Run
-    vocabulary: WordVocabulary
-    train: Corpus
-    valid: Corpus
+    lessons: Lessons
 
     def train_alpha(self) -> Generator:
         stage = self.settings.alpha
@@ -98,7 +85,7 @@ class Stages:
 
     def train_learner(self, alpha: Generator) -> RuleLearner:
         stage, seed = self.settings.learner, self.settings.seed
-        learner = RuleLearner(self.vocabulary, self.settings.network, stage)
+        learner = RuleLearner(self.lessons.vocabulary, self.settings.network, stage)
         if isinstance(alpha.network, CopyTransformer):
             # Its encoder already knows how to compare two sentences.
             learner.tagger.encoder.load_state_dict(alpha.network.encoder.state_dict())
@@ -107,59 +94,60 @@ class Stages:
             return stage.max_changes is None or len(pair.changes) <= stage.max_changes
 
         data = PairDataModule(
-            self.train, self._watched, learner.collate, stage.batch_size, seed, prefer=is_close
+            self.lessons.train,
+            self.lessons.watched,
+            learner.collate,
+            stage.batch_size,
+            seed,
+            prefer=is_close,
         )
         reinforce = Reinforce(self.evaluator(alpha, sample="rewards"), stage)
-        fit("learner", learner, data, self.run, [reinforce], {"rules": reinforce.rule_table})
+        fit(
+            "learner", learner, data, self.lessons.run, [reinforce], {"rules": reinforce.rule_table}
+        )
         return learner
 
     def collect_rules(self, learner: RuleLearner, judge: RuleEvaluator) -> Mined:
-        path = self.run.checkpoints / "rulebook.json"
+        path = self.lessons.run.checkpoints / "rulebook.json"
         if path.exists():
             return Mined.read(path)
         if is_main_process():
             log.info("Collecting the learner's rules and scoring them on fresh pairs")
-        mined = mine(learner, judge, self.train, lemma, self.settings.rulebook)
+        mined = mine(learner, judge, self.lessons.train, lemma, self.settings.rulebook)
         if is_main_process():
             mined.write(path)
         return mined
 
-    def train_beta(self, alpha: Generator, hints: Hints) -> Generator:
-        stage = self.settings.beta
-        warm = stage.warm_start and stage.pretrained == self.settings.alpha.pretrained
-        writer = copy.deepcopy(alpha.writer) if warm else self._writer(stage)
+    def train_beta(self, alpha: Generator | None, hints: Hints) -> WriterModule:
+        settings, stage = self.settings, self.settings.beta
+        if stage.separator:
+            sizes = settings.network, settings.separator
+            return train_separator("pg_beta", self.lessons, *sizes, stage, hints)
+        warm = stage.warm_start and stage.pretrained == settings.alpha.pretrained
+        writer = copy.deepcopy(alpha.writer) if alpha and warm else self._writer(stage)
         return self._fit_generator("pg_beta", writer, stage, hints, stage.mark_loose)
 
     def evaluator(self, alpha: Generator, sample: str) -> RuleEvaluator:
         """Each name of a `sample` gives other pairs, in another order."""
-        pairs = self.train.draw(random.Random(f"{self.settings.seed} {sample}"))
+        pairs = self.lessons.train.draw(random.Random(f"{self.settings.seed} {sample}"))
         return RuleEvaluator(alpha, Coverage(pairs), self.settings.evaluator)
-
-    @property
-    def _watched(self) -> list[Pair]:
-        return self.valid.held_out(self.settings.valid_items)
 
     def _writer(self, stage: GeneratorSettings) -> Writer:
         if stage.pretrained:
-            return PieceWriter.of(stage, self.train, self.vocabulary)
-        network = CopyTransformer(len(self.vocabulary), self.settings.network)
-        return WordWriter(network, self.vocabulary)
+            return PieceWriter.of(stage, self.lessons.train, self.lessons.vocabulary)
+        network = CopyTransformer(len(self.lessons.vocabulary), self.settings.network)
+        return WordWriter(network, self.lessons.vocabulary)
 
     def _fit_generator(
         self, name: str, writer: Writer, stage: GeneratorSettings, hints: Hints, marks: bool = False
     ) -> Generator:
         if stage.pretrained:
             stage = replace(stage, learning_rate=stage.fine_tuning_rate)
-        generator = Generator(writer, self.valid.texts | self.train.texts, stage)
-        # A seed of its own, or PG_β would begin with the very batches that PG_α began with.
-        seed = f"{self.settings.seed} {name}"
+        generator = Generator(writer, self.lessons.texts, stage)
+        encoder = generator.encode_marked if marks else generator.encode
 
         def encode(pair: Pair, rng: random.Random) -> Example:
-            return generator.encode(pair.source, hints(pair, rng), pair.target, marks)
+            return encoder(pair.source, hints(pair, rng), pair.target)
 
-        data = PairDataModule(
-            self.train, self._watched, collate, stage.batch_size, seed, encode=encode
-        )
-        shown = [pair.source for pair in self._watched[:SAMPLES]]
-        fit(name, generator, data, self.run, tables={"samples": lambda: generator.samples(shown)})
+        self.lessons.teach(name, generator, encode)
         return generator

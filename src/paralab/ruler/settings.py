@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from paralab.decoding.settings import DecodingSettings, Preset, SearchSettings
+from paralab.decoding.settings import Preset
 from paralab.nets.settings import NetworkSettings
+from paralab.separator.settings import SeparatorSettings
 from paralab.settings import require, require_at_least
 from paralab.training.settings import RunSettings, StageSettings
+from paralab.writers.settings import GeneratorSettings, WriterDecodingSettings
 
 
 @dataclass
@@ -83,24 +85,6 @@ class RulebookSettings:
 
 
 @dataclass
-class GeneratorSettings(StageSettings):
-    """A generator's stage.
-
-    Args:
-        pretrained: A Hugging Face sequence-to-sequence model to fine-tune, by name or folder.
-            With null, a Transformer of the size in `network` learns from scratch.
-        fine_tuning_rate: Takes the place of learning_rate for a pretrained model.
-        pieces: How many of the commonest pieces it can write, beside those of its input.
-        dropout: Fine-tune it with its own dropout, which pays only after several passes.
-    """
-
-    pretrained: str | None = None
-    fine_tuning_rate: float = 2e-4
-    pieces: int = 6000
-    dropout: bool = False
-
-
-@dataclass
 class BetaSettings(GeneratorSettings):
     """PG_β's stage.
 
@@ -112,6 +96,7 @@ class BetaSettings(GeneratorSettings):
         warm_start: Start from PG_α's weights, if it is the same kind of network.
         mark_loose: Tell it which pairs differ in their amount of content, or in names, numbers
             or negations, so that it can write faithfully.
+        separator: Make it SEPARATOR, as in the paper. A draft is then its exemplar.
     """
 
     steps: int = 300
@@ -120,20 +105,20 @@ class BetaSettings(GeneratorSettings):
     hinted: float = 0.5
     warm_start: bool = True
     mark_loose: bool = False
+    separator: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(self.hinted <= 1, "hinted must be at most 1")
+        alone = not (self.separator and (self.pretrained or self.mark_loose))
+        require(alone, "beta.separator goes with neither beta.pretrained nor beta.mark_loose")
 
 
 @dataclass
-class RuleDecodingSettings(DecodingSettings):
+class RuleDecodingSettings(WriterDecodingSettings):
     """How the trained model writes under the preset `best`. The others depart from this.
 
     Args:
-        search: The search without a draft.
-        beam: The width of a beam search without a draft, beside that search. It finds the likely
-            outputs that sampling misses. With 0, there is none.
         rules: How many of the best matching rules to draft with. With 0, none is used.
         per_rule: The width of the search from each draft. The draft is a candidate too, and
             with 0 the only one.
@@ -144,8 +129,6 @@ class RuleDecodingSettings(DecodingSettings):
             generator and no check of meaning.
     """
 
-    search: SearchSettings = field(default_factory=lambda: SearchSettings("sample", 32, 0.7))
-    beam: int = 8
     rules: int = 4
     per_rule: int = 4
     unaided: bool = True
@@ -159,8 +142,8 @@ class RuleDecodingSettings(DecodingSettings):
 
     def departures(self, preset: Preset) -> dict[str, Any]:
         own: dict[str, dict[str, Any]] = {
-            "fast": {"beam": 0, "per_rule": 0, "loose": 0},
-            "paper": {"beam": 0, "rules": 1, "per_rule": 4, "unaided": False, "loose": 0},
+            "fast": {"per_rule": 0, "loose": 0},
+            "paper": {"rules": 1, "per_rule": 4, "unaided": False, "loose": 0},
         }
         alone = {"selection.selector": None} if self.rules_alone else {}
         return super().departures(preset) | own.get(preset, {}) | alone
@@ -177,6 +160,7 @@ class RulerSettings(RunSettings):
         learner: The rule learner's stage.
         rulebook: Which rules are kept.
         beta: PG_β's stage.
+        separator: The network that beta.separator asks for.
         decoding: How the trained model writes.
     """
 
@@ -186,8 +170,12 @@ class RulerSettings(RunSettings):
     learner: LearnerSettings = field(default_factory=LearnerSettings)
     rulebook: RulebookSettings = field(default_factory=RulebookSettings)
     beta: BetaSettings = field(default_factory=BetaSettings)
+    separator: SeparatorSettings = field(default_factory=SeparatorSettings)
     decoding: RuleDecodingSettings = field(default_factory=RuleDecodingSettings)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(self.beta.mark_loose or not self.decoding.loose, "loose needs beta.mark_loose")
+        if self.beta.separator:
+            require(self.separator.bottleneck == "separated", "PG_β needs a separated bottleneck")
+            self.separator.quantised_width(self.network)

@@ -1,7 +1,7 @@
 """A model folder: all that a trained model needs, as JSON, text and safetensors."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -16,6 +16,8 @@ from paralab.training.recipe import Settings, build_settings
 if TYPE_CHECKING:
     from torch import nn
 
+    from paralab.nets.vocabulary import WordVocabulary
+
 FORMAT_VERSION = 1
 CARD = "model.json"
 VOCABULARY = "vocabulary.json"
@@ -23,6 +25,7 @@ WEIGHTS = "weights.safetensors"
 SELECTOR = "./selector"
 
 Decoding = TypeVar("Decoding", bound=DecodingSettings)
+Network = TypeVar("Network", bound="nn.Module")
 
 
 @dataclass(frozen=True)
@@ -104,11 +107,31 @@ class ModelFolder:
     def write_lines(self, name: str, lines: Iterable[str]) -> None:
         (self.path / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
 
+    def write_vocabulary(self, vocabulary: "WordVocabulary") -> None:
+        self.write_json(VOCABULARY, list(vocabulary.spelling.values()))
+
+    def read_vocabulary(self) -> "WordVocabulary":
+        from paralab.nets.vocabulary import WordVocabulary
+
+        with self.reading(VOCABULARY):
+            return WordVocabulary(self.read_json(VOCABULARY))
+
     def write_weights(self, network: "nn.Module") -> None:
         from safetensors.torch import save
 
         # `save_file` would leave the weights readable by their owner alone.
         (self.path / WEIGHTS).write_bytes(save(network.state_dict()))
+
+    def read_network(self, build: Callable[[], Network]) -> Network:
+        """With this folder's weights, ready to use. The caller's random numbers are left alone."""
+        import torch
+
+        from paralab.nets.devices import best_device
+
+        with torch.random.fork_rng(devices=[]):
+            network = build()
+        self.read_weights(network)
+        return network.to(best_device()).eval()
 
     def read_weights(self, network: "nn.Module") -> None:
         from safetensors import SafetensorError

@@ -1,0 +1,30 @@
+"""Copy: the floor of every table. An input that gets no paraphrase is scored as its own output."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from paralab.baselines.closing import close
+from paralab.baselines.settings import BaselineSettings
+from paralab.data.dataset import Dataset
+from paralab.decoding.candidates import Draw
+from paralab.decoding.paraphraser import Paraphraser
+from paralab.decoding.settings import DecodingSettings
+from paralab.training.model_folder import ModelFolder
+from paralab.training.run import Run
+
+
+@dataclass(repr=False, eq=False)
+class Copy(Paraphraser):
+    def _obstacle(self, text: str) -> str:
+        return "the Copy baseline changes nothing"
+
+    def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
+        return [Draw([], []) for _ in texts]
+
+
+def load(folder: ModelFolder) -> Copy:
+    return Copy(decoding=folder.read_decoding(DecodingSettings))
+
+
+def train(settings: BaselineSettings, dataset: Dataset, run: Run) -> str | None:
+    return close(settings, dataset, run, lambda folder: None, load)

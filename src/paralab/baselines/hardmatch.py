@@ -1,0 +1,70 @@
+"""HardMatch: RULER with no learner. Every shared word is a placeholder, and iBLEU is the score."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+
+from paralab.baselines.closing import close
+from paralab.baselines.settings import HardMatchSettings
+from paralab.data.corpus import Corpus, Pair
+from paralab.data.dataset import Dataset
+from paralab.decoding.consensus import Consensus
+from paralab.evaluation.metrics import ibleu
+from paralab.evaluation.protocols import get_protocol
+from paralab.ruler.align import align_and_match, shared_mask
+from paralab.ruler.coverage import Coverage, Query, Trial
+from paralab.ruler.hints import rule_drafts
+from paralab.ruler.mining import Mined
+from paralab.ruler.model import RulerModel
+from paralab.ruler.pipeline import Stages
+from paralab.ruler.rule import Rule
+from paralab.ruler.rulebook import Entry, Rulebook
+from paralab.ruler.settings import RulerSettings
+from paralab.training.opening import begin
+from paralab.training.run import Run
+from paralab.writers.lessons import Lessons
+
+WEIGHT = get_protocol("ruler").ibleu_weight
+
+load = RulerModel.load
+
+
+def matched_rules(corpus: Corpus, settings: HardMatchSettings) -> Mined:
+    """A rule's score is what its drafts gain in iBLEU over copies. Those that gain are kept."""
+    pairs = corpus.draw(random.Random(settings.seed))
+    origins: defaultdict[Rule, dict[int, Pair]] = defaultdict(dict)
+    for pair in pairs:
+        rule = align_and_match(shared_mask(pair.source, pair.target), pair.source, pair.target)
+        origins[rule].setdefault(pair.cluster, pair)
+    coverage, entries = Coverage(pairs), []
+    for rule, own in origins.items():
+        if len(own) >= settings.min_support:
+            first = next(iter(own.values()))
+            trials = coverage.trials(Query(rule, first.cluster), settings.sample)
+            if (gain := round(_gain(trials, pairs) / settings.sample, 5)) > 0:
+                entries.append(Entry(rule, gain, None, len(own), corpus.texts[first.source]))
+    return Mined(Rulebook(entries), {e.rule: next(iter(origins[e.rule])) for e in entries})
+
+
+def train(settings: HardMatchSettings, dataset: Dataset, run: Run) -> str | None:
+    size, decoding = settings.network, settings.decoding
+    same = RulerSettings(
+        network=size, beta=settings.beta, separator=settings.separator, decoding=decoding
+    )
+    lessons, settings = Lessons.of(dataset, size, run), begin("HardMatch", dataset, run)
+    with run.clock.timing("rulebook"):
+        rules, origins = matched_rules(lessons.train, settings)
+    with run.clock.timing("pg_beta"):
+        beta = Stages(same, lessons).train_beta(None, rule_drafts(rules, origins, settings.beta))
+    model = RulerModel(lessons.vocabulary, size, beta.cpu().writer, rules, decoding=decoding)
+    return close(settings, dataset, run, model.write_to, load)
+
+
+def _gain(trials: Sequence[Trial], pairs: Sequence[Pair]) -> float:
+    total = 0.0
+    for number, draft in trials:
+        source, target, _ = pairs[number]
+        wanted, given = Consensus([target]), Consensus([source])
+        total += ibleu(wanted.bleu(draft), given.bleu(draft), WEIGHT)
+        total -= ibleu(wanted.bleu(source), 1, WEIGHT)
+    return total

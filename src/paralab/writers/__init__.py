@@ -1,0 +1,1 @@
+"""Generators that read a sentence and write another, behind one interface."""

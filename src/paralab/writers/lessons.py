@@ -1,0 +1,62 @@
+"""A dataset's pairs, ready to train generators on."""
+
+import logging
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+from paralab.data.corpus import Corpus, Pair
+from paralab.data.datamodule import Example, PairDataModule, Pairs
+from paralab.data.dataset import Dataset
+from paralab.data.words import Words
+from paralab.nets.settings import NetworkSettings
+from paralab.nets.vocabulary import WordVocabulary
+from paralab.training.callbacks import SAMPLES
+from paralab.training.distributed import is_main_process
+from paralab.training.module import Seq2Seq, collate
+from paralab.training.run import Run
+from paralab.training.trainer import fit
+from paralab.writers.module import WriterModule
+
+log = logging.getLogger(__name__)
+
+Encode = Callable[[Pair, random.Random], Example]
+
+
+@dataclass
+class Lessons:
+    run: Run
+    vocabulary: WordVocabulary
+    train: Corpus
+    valid: Corpus
+
+    @classmethod
+    def of(cls, dataset: Dataset, size: NetworkSettings, run: Run) -> Self:
+        train, valid = (Corpus.of(dataset, split, size.max_words) for split in ("train", "valid"))
+        if train.too_long and is_main_process():
+            log.info("Leaving out %d sentences longer than --network.max_words", train.too_long)
+        return cls(run, WordVocabulary.of(train, size.vocabulary, size.min_clusters), train, valid)
+
+    @property
+    def texts(self) -> dict[Words, str]:
+        return self.valid.texts | self.train.texts
+
+    @property
+    def watched(self) -> list[Pair]:
+        return self.valid.held_out(self.run.settings.valid_items)
+
+    def teach(
+        self, name: str, module: Seq2Seq, encode: Encode | None = None, pairs: Pairs | None = None
+    ) -> None:
+        """Fit a stage. By default it learns from the training pairs, with no draft."""
+        tables = {}
+        if isinstance(module, WriterModule):
+            shown = [pair.source for pair in self.watched[:SAMPLES]]
+            tables["samples"] = lambda: module.samples(shown)
+            encode = encode or (lambda p, rng: module.encode(p.source, p.source, p.target))
+        assert encode
+        # A seed of its own, or a stage would begin with the very batches that the last began with.
+        seed, size = f"{self.run.settings.seed} {name}", module.stage.batch_size
+        data = PairDataModule(pairs or self.train, self.watched, collate, size, seed, encode=encode)
+        fit(name, module, data, self.run, tables=tables)

@@ -1,0 +1,29 @@
+import math
+import random
+from collections import Counter
+from itertools import product
+
+import pytest
+
+from paralab.baselines.editing.chains import Cgmh
+from paralab.baselines.editing.editor import Version, choose_gap
+from paralab.baselines.settings import EditingSettings
+
+CHANCES = {"a": 0.3, "b": 0.1}
+
+
+def version(words):
+    return Version(words, sum(math.log(CHANCES[word]) for word in words), 1.0, 1.0)
+
+
+def test_cgmh_visits_sentences_in_proportion_to_its_target():
+    chain, visits = Cgmh(version(("b",) * 4), EditingSettings(), random.Random(0)), Counter()
+    for step in range(40_000):
+        action, left, _, right = choose_gap(chain)
+        filled = [version((*left, word, *right)) for word in CHANCES]
+        chain.move(step, action, version(left + right), filled)
+        visits[chain.current.words] += 1
+    short = [words for length in (2, 3) for words in product(CHANCES, repeat=length)]
+    targets = [math.exp(version(words).log_probability) for words in short]
+    seen = [visits[words] / sum(map(visits.get, short)) for words in short]
+    assert seen == pytest.approx([target / sum(targets) for target in targets], abs=0.02)

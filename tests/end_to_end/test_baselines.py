@@ -1,0 +1,215 @@
+"""Each baseline, trained briefly on the sample, and what makes it that baseline."""
+
+import json
+import random
+from statistics import mean
+
+import pytest
+
+import paralab
+from paralab.baselines.editing.editor import Editor
+from paralab.cli import main
+from paralab.data.sample import build_sample
+from paralab.data.stopwords import STOPWORDS
+from paralab.data.words import Sentence, bare, split_words
+from paralab.decoding.settings import SearchSettings
+from paralab.nets.vocabulary import pad
+from paralab.separator.templates import template
+from paralab.writers.writer import Prompt
+
+QUIET = "--wandb.mode disabled --valid_items 20 --report_items 8 --decoding.selection.selector null"
+SMALL = "--network.width 64 --network.feedforward 128 --network.encoder_layers 1"
+STAGE = f"{SMALL} --stage.validations 1 --stage.batch_size 32 --stage.steps"
+FLAGS = {
+    "hardmatch": f"{SMALL} --beta.steps 20",
+    "transformer": f"{STAGE} 200",
+    "dips": f"{STAGE} 200",
+    "lbow": f"{STAGE} 300",
+    "separator": f"{STAGE} 1500 --stage.learning_rate 5e-3 --separator.predictor.steps 100",
+    "autoencoder": f"{STAGE} 10",
+    "vae": f"{STAGE} 250 --stage.learning_rate 5e-3 --separator.kl_warm_up 10",
+    "vqvae": f"{STAGE} 10 --separator.groups 1 --separator.codes 3",
+    "cgmh": f"{STAGE} 200 --decoding.steps 30",
+    "upsa": f"{STAGE} 200 --decoding.steps 30",
+}
+VALID = build_sample().valid[:30]
+TEXTS = [cluster[0] for cluster in VALID]
+GREEDY = SearchSettings("greedy")
+
+
+@pytest.fixture
+def baseline(tmp_path):
+    def train(method, flags=""):
+        out = tmp_path / f"run-{len(list(tmp_path.iterdir()))}"
+        arguments = f"{QUIET} {FLAGS.get(method, '')} {flags}".split()
+        assert main(["train", method, "--out", str(out), *arguments]) == 0
+        model = paralab.load(out)
+        model.run, model.scores = out, json.loads((out / "metrics.json").read_text())["scores"]
+        return model
+
+    return train
+
+
+def content(text):
+    return set(bare(split_words(text))) - STOPWORDS
+
+
+def overlap(first, second):
+    return len(content(first) & content(second)) / len(content(first) | content(second))
+
+
+def vectors(model):
+    prompts = (Prompt.plain(Sentence(text)) for text in TEXTS)
+    return model.writer.network.bottleneck(pad(list(map(model.writer.source, prompts))))[0]
+
+
+def greedy(model, prompts, seed=0):
+    return [own[0].text if own else "" for own in model.writer.write(prompts, GREEDY, seed)]
+
+
+def test_copy_is_scored_on_its_inputs_and_offers_no_paraphrase(baseline):
+    model = baseline("copy")
+    assert model.scores["ibleu"] == model.scores["copy"]["ibleu"] and model.scores["copies"] == 100
+    assert model.paraphrase(TEXTS[:2]) == [[], []]
+
+
+def test_tfidf_gives_a_training_sentence_with_the_rare_words(baseline):
+    model, train = baseline("tfidf"), build_sample().train
+    sentences = {text for cluster in train for text in cluster}
+    found = model.paraphrase([f"Tell me this: {c[0]}" for c in train[:20]], preset="paper")
+    for cluster, [best] in zip(train, found, strict=False):
+        assert best.text in sentences and content(cluster[0]) <= content(best.text)
+
+
+def test_hardmatch_makes_a_placeholder_of_every_shared_word(baseline, paralab_command):
+    model = baseline("hardmatch")
+    assert len(model.rules.entries) > 10
+    for entry in model.rules.entries:
+        left, right = ({item for item in side if isinstance(item, str)} for side in entry.rule)
+        assert left.isdisjoint(right) and entry.generalisability is None
+    assert "->" in paralab_command("rules", model.run).out
+
+
+def test_only_a_transformer_that_copies_can_write_an_unknown_word(baseline):
+    prompts = [Prompt.plain(Sentence("What is the best way to learn zorbing?"))]
+    assert "zorbing" in greedy(baseline("transformer"), prompts)[0]
+    plain = baseline("transformer", "--copying false")
+    [found] = plain.writer.write(prompts, SearchSettings(width=8), 0)
+    assert found and all(w in plain.vocabulary for c in found for w in split_words(c.text))
+
+
+def test_dips_trades_closeness_to_the_source_against_variety(baseline):
+    model = baseline("dips")
+    assert model.under("paper").decoding.search.strategy == "dips"
+    prompts = [Prompt.plain(Sentence(text)) for text in TEXTS]
+
+    def word_pairs(*settings, **more):
+        """The distinct ones in a beam, and the share of them that the source has."""
+        found = model.writer.write(prompts, SearchSettings(*settings, 4, **more), 0)
+        beams = [[split_words(c.text) for c in own] for own in found]
+        pairs = [{w[i : i + 2] for w in own for i in range(len(w) - 1)} for own in beams]
+        shares = [
+            mean(p.source.words[i : i + 2] in own for i in range(len(p.source.words) - 1))
+            for p, own in zip(prompts, pairs, strict=True)
+        ]
+        return mean(map(len, pairs)), mean(shares)
+
+    beam, varied = word_pairs("beam"), word_pairs("dips", fidelity=0)
+    faithful = word_pairs("dips", fidelity=1)
+    assert varied[0] > max(beam[0], faithful[0]) and faithful[1] > beam[1]
+
+
+def test_the_latent_bag_holds_the_words_of_paraphrases(baseline):
+    model, hits, others = baseline("lbow"), [], []
+    bags = []
+    for text in TEXTS:
+        source = pad([model.writer.source(Prompt.plain(Sentence(text)))])
+        tokens = model.writer.network.encode(source).tokens[0, source.shape[1] :]
+        bags.append(set(model.vocabulary.decode(tokens.tolist(), ())))
+    for cluster, bag, other in zip(VALID, bags, bags[::-1], strict=True):
+        wanted = set().union(*map(content, cluster[1:]))
+        hits.append(len(bag & wanted))
+        others.append(len(other & wanted))
+    assert all(len(bag) == 11 and bag.isdisjoint(STOPWORDS) for bag in bags)
+    assert sum(hits) > 2 * sum(others)
+
+
+def test_separator_takes_its_form_from_the_exemplar_and_its_content_from_the_input(baseline):
+    model, rng = baseline("separator"), random.Random(0)
+    train = [(split_words(text), c) for c in build_sample().train for text in c]
+    prompts, exemplars = [], []
+    for cluster in VALID:
+        for target in cluster[1:]:  # another topic, in a form that suits this one
+            form = template(split_words(target))
+            if alike := [words for words, _ in train if template(words) == form]:
+                exemplars.append(rng.choice(alike))
+                prompts.append(Prompt(Sentence(cluster[0]), exemplars[-1]))
+    rows = list(zip(prompts, greedy(model, prompts), strict=True))
+    as_exemplar = mean(template(split_words(out)) == template(p.draft) for p, out in rows)
+    as_input = mean(template(split_words(out)) == template(p.source.words) for p, out in rows)
+    assert as_exemplar > 0.5 > 3 * as_input
+    from_input = mean(overlap(out, p.source.text) for p, out in rows)
+    assert from_input > max(0.3, mean(overlap(out, " ".join(p.draft)) for p, out in rows))
+
+    # With no exemplar, the predicted codes give a form that the input's paraphrases have.
+    outputs = greedy(model, [Prompt.plain(Sentence(text)) for text in TEXTS])
+    forms = {template(words) for words, _ in train}
+    assert mean(template(split_words(text)) in forms for text in outputs) > 0.5
+
+
+def test_the_three_plainer_bottlenecks(baseline):
+    prompts = [Prompt.plain(Sentence(text)) for text in TEXTS]
+    autoencoder, vae = baseline("autoencoder"), baseline("vae")
+    assert greedy(autoencoder, prompts, 1) == greedy(autoencoder, prompts, 2)
+    assert greedy(vae, prompts, 1) == greedy(vae, prompts, 1) != greedy(vae, prompts, 2)
+    assert len(vectors(autoencoder).unique(dim=0)) > 3
+    assert len(vectors(baseline("vqvae")).round(decimals=3).unique(dim=0)) <= 3
+
+
+def test_separator_serves_as_pg_beta(tiny, tmp_path):
+    flags = "--beta.separator true --separator.predictor.steps 5"
+    assert main(tiny(tmp_path / "run", flags)) == 0
+    writer, source = paralab.load(tmp_path / "run").writer, Sentence("How do I learn Go?")
+    drafts = [split_words(text) for text in ("how can i learn go ?", "is it hard to learn go ?")]
+    rows = pad([writer.source(Prompt(source, draft)) for draft in drafts])
+    first, second = writer.network.train().bottleneck(rows)[0][:, -writer.network.form_width :]
+    assert not first.allclose(second)
+
+
+def test_parabank_never_writes_the_word_that_paranmt_does(baseline):
+    paranmt, parabank = baseline("paranmt", "--report_items 1"), baseline("parabank")
+    assert parabank.banned("How do I learn the Klingon alphabet?") == "learn"
+
+    def writers_of_the_word(model):
+        draws = model.under("paper")._draw(TEXTS[:8], 4, 0)
+        assert all(draw.references for draw in draws)
+        return sum(
+            parabank.banned(text).lower() in split_words(output)
+            for text, draw in zip(TEXTS, draws, strict=False)
+            for output in draw.references  # as the search left them
+        )
+
+    assert writers_of_the_word(paranmt) > 10 and writers_of_the_word(parabank) == 0
+
+
+def walks(model, texts, seed=0):
+    editor = Editor(model.models, model.vocabulary)
+    return editor.walk(list(map(split_words, texts)), model.kind, model.decoding, seed)
+
+
+def test_the_objective_of_upsa_rises_and_a_walk_ignores_its_batch(baseline):
+    model = baseline("upsa")
+    chains = walks(model, TEXTS[:10])
+    first, last = (mean(c.merit(c.visited[i]) for c in chains) for i in (0, -1))
+    assert last > 5 * first
+    [alone], [other] = walks(model, TEXTS[3:4]), walks(model, TEXTS[3:4], seed=1)
+    assert alone.current.words == chains[3].current.words and other.visited != alone.visited
+
+
+def test_cgmh_gives_its_first_sentence_that_is_far_enough(baseline):
+    model = baseline("cgmh")
+    answers = model.paraphrase(TEXTS[:10], preset="paper")
+    far = [[v.words for v in c.visited if v.bleu <= 0.55] for c in walks(model, TEXTS[:10])]
+    assert any(far)
+    for found, own in zip(answers, far, strict=True):
+        assert not own or split_words(found[0].text) == own[0]

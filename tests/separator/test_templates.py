@@ -1,0 +1,20 @@
+import random
+
+from paralab.data.words import split_words
+from paralab.separator.templates import CHUNK, Triples, template
+
+
+def test_a_template_keeps_the_small_words_and_collapses_the_rest():
+    words = split_words("Taylor Swift: how old is the pop singer?")
+    assert template(words) == (CHUNK, ":", "how", CHUNK, "is", "the", CHUNK, "?")
+
+
+def test_a_triple_hides_the_form_from_the_input_and_the_meaning_from_the_exemplar(corpus):
+    triples, rng, exact = Triples(corpus), random.Random(0), []
+    for pair in triples.draw(rng):
+        cluster, exemplar = corpus.clusters[pair.cluster], triples.exemplar(pair, rng)
+        forms = set(map(template, cluster))
+        assert template(pair.source) != template(pair.target) or len(forms) == 1
+        assert exemplar not in cluster and template(exemplar) in forms
+        exact.append(template(exemplar) == template(pair.target))
+    assert 0.7 < sum(exact) / len(exact) < 0.9
