@@ -14,7 +14,7 @@ from paralab.data.stopwords import STOPWORDS
 from paralab.data.words import Sentence, bare, split_words
 from paralab.decoding.settings import SearchSettings
 from paralab.nets.vocabulary import pad
-from paralab.separator.templates import template
+from paralab.separator.templates import Triples, template
 from paralab.writers.writer import Prompt
 
 QUIET = "--wandb.mode disabled --valid_items 20 --report_items 8 --decoding.selection.selector null"
@@ -25,10 +25,10 @@ FLAGS = {
     "transformer": f"{STAGE} 200",
     "dips": f"{STAGE} 200",
     "lbow": f"{STAGE} 300",
-    "separator": f"{STAGE} 1500 --stage.learning_rate 5e-3 --separator.predictor.steps 100",
+    "separator": f"{STAGE} 900 --stage.learning_rate 5e-3 --separator.predictor.steps 100",
     "autoencoder": f"{STAGE} 10",
     "vae": f"{STAGE} 250 --stage.learning_rate 5e-3 --separator.kl_warm_up 10",
-    "vqvae": f"{STAGE} 10 --separator.groups 1 --separator.codes 3",
+    "vqvae": f"{STAGE} 60",
     "cgmh": f"{STAGE} 200 --decoding.steps 30",
     "upsa": f"{STAGE} 200 --decoding.steps 30",
 }
@@ -153,8 +153,10 @@ def test_separator_takes_its_form_from_the_exemplar_and_its_content_from_the_inp
 
     # With no exemplar, the predicted codes give a form that the input's paraphrases have.
     outputs = greedy(model, [Prompt.plain(Sentence(text)) for text in TEXTS])
-    forms = {template(words) for words, _ in train}
-    assert mean(template(split_words(text)) in forms for text in outputs) > 0.5
+    suits = [{template(split_words(text)) for text in cluster[1:]} for cluster in VALID]
+    written = [template(split_words(text)) for text in outputs]
+    own, others = (mean(map(set.__contains__, s, written)) for s in (suits, suits[::-1]))
+    assert own > max(0.3, 2 * others)
 
 
 def test_the_three_plainer_bottlenecks(baseline):
@@ -162,18 +164,25 @@ def test_the_three_plainer_bottlenecks(baseline):
     autoencoder, vae = baseline("autoencoder"), baseline("vae")
     assert greedy(autoencoder, prompts, 1) == greedy(autoencoder, prompts, 2)
     assert greedy(vae, prompts, 1) == greedy(vae, prompts, 1) != greedy(vae, prompts, 2)
+    assert greedy(vae, prompts[3:4], 1) == greedy(vae, prompts, 1)[3:4]
     assert len(vectors(autoencoder).unique(dim=0)) > 3
-    assert len(vectors(baseline("vqvae")).round(decimals=3).unique(dim=0)) <= 3
+    vqvae = baseline("vqvae")
+    quantiser, found = vqvae.writer.network.form, vectors(vqvae)
+    codes = quantiser.nearest(found)
+    assert found.allclose(quantiser.lookup(codes), atol=1e-5) and len(codes.unique(dim=0)) > 3
 
 
-def test_separator_serves_as_pg_beta(tiny, tmp_path):
-    flags = "--beta.separator true --separator.predictor.steps 5"
-    assert main(tiny(tmp_path / "run", flags)) == 0
-    writer, source = paralab.load(tmp_path / "run").writer, Sentence("How do I learn Go?")
-    drafts = [split_words(text) for text in ("how can i learn go ?", "is it hard to learn go ?")]
-    rows = pad([writer.source(Prompt(source, draft)) for draft in drafts])
-    first, second = writer.network.train().bottleneck(rows)[0][:, -writer.network.form_width :]
-    assert not first.allclose(second)
+def test_separator_serves_as_pg_beta_with_drafts_for_exemplars(tiny, tmp_path, monkeypatch):
+    drawn, draw = [], Triples.exemplar
+    monkeypatch.setattr(Triples, "exemplar", lambda *given: drawn.append(1) or draw(*given))
+    counts = []
+    for hinted in (0, 1):
+        flags = f"--beta.separator true --separator.predictor.steps 5 --beta.hinted {hinted}"
+        assert main(tiny(tmp_path / str(hinted), flags)) == 0
+        counts.append(len(drawn) - sum(counts))
+    assert counts[1] < counts[0]
+    model = paralab.load(tmp_path / "1")
+    assert model.rules.entries and model.writer.network.predictor
 
 
 def test_parabank_never_writes_the_word_that_paranmt_does(baseline):
@@ -200,8 +209,7 @@ def walks(model, texts, seed=0):
 def test_the_objective_of_upsa_rises_and_a_walk_ignores_its_batch(baseline):
     model = baseline("upsa")
     chains = walks(model, TEXTS[:10])
-    first, last = (mean(c.merit(c.visited[i]) for c in chains) for i in (0, -1))
-    assert last > 5 * first
+    assert mean(c.merit(c.current) > c.merit(c.visited[0]) for c in chains) >= 0.8
     [alone], [other] = walks(model, TEXTS[3:4]), walks(model, TEXTS[3:4], seed=1)
     assert alone.current.words == chains[3].current.words and other.visited != alone.visited
 

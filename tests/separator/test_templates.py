@@ -1,5 +1,6 @@
 import random
 
+from paralab.data.corpus import Pair
 from paralab.data.words import split_words
 from paralab.separator.templates import CHUNK, Triples, template
 
@@ -18,3 +19,9 @@ def test_a_triple_hides_the_form_from_the_input_and_the_meaning_from_the_exempla
         assert exemplar not in cluster and template(exemplar) in forms
         exact.append(template(exemplar) == template(pair.target))
     assert 0.7 < sum(exact) / len(exact) < 0.9
+
+
+def test_a_form_that_the_corpus_lacks_is_filled_with_other_words(corpus):
+    target = split_words("Zorbing: to whom, and at what cost?")
+    exemplar = Triples(corpus).exemplar(Pair(target, target, -1), random.Random(0))
+    assert template(exemplar) == template(target) and {CHUNK, "zorbing"}.isdisjoint(exemplar)

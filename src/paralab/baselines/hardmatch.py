@@ -20,6 +20,7 @@ from paralab.ruler.pipeline import Stages
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import RulerSettings
+from paralab.ruler.shape import is_catch_all
 from paralab.training.opening import begin
 from paralab.training.run import Run
 from paralab.writers.lessons import Lessons
@@ -38,7 +39,7 @@ def matched_rules(corpus: Corpus, settings: HardMatchSettings) -> Mined:
         origins[rule].setdefault(pair.cluster, pair)
     coverage, entries = Coverage(pairs), []
     for rule, own in origins.items():
-        if len(own) >= settings.min_support:
+        if len(own) >= settings.min_support and (settings.catch_alls or not is_catch_all(rule)):
             first = next(iter(own.values()))
             trials = coverage.trials(Query(rule, first.cluster), settings.sample)
             if (gain := round(_gain(trials, pairs) / settings.sample, 5)) > 0:

@@ -1,7 +1,7 @@
 """The baselines' settings. The defaults are sized for the sample; experiments/ has recipes."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from paralab.decoding.settings import DecodingSettings, Preset, SearchSettings
 from paralab.nets.settings import NetworkSettings
@@ -57,13 +57,10 @@ class TransformerSettings(GeneratorBaseline):
 
 @dataclass
 class DipsDecodingSettings(WriterDecodingSettings):
-    """How the trained model writes. Every preset keeps the strategy."""
+    """How the trained model writes."""
 
     search: SearchSettings = field(default_factory=lambda: SearchSettings("dips", 8))
     beam: int = 0
-
-    def departures(self, preset: Preset) -> dict[str, Any]:
-        return super().departures(preset) | {"search.strategy": self.search.strategy}
 
 
 @dataclass
@@ -146,6 +143,7 @@ class HardMatchSettings(BaselineSettings):
     Args:
         min_support: Clusters that a rule must be drawn from.
         sample: Pairs that it is scored on.
+        catch_alls: Keep rules whose left side matches almost anything.
         network: The size of PG_β.
         beta: PG_β's stage.
         separator: The network that beta.separator asks for.
@@ -154,6 +152,7 @@ class HardMatchSettings(BaselineSettings):
 
     min_support: int = 2
     sample: int = 32
+    catch_alls: bool = False
     network: NetworkSettings = field(default_factory=NetworkSettings)
     beta: BetaSettings = field(
         default_factory=lambda: BetaSettings(500, learning_rate=3e-3, hints="best", hinted=1.0)

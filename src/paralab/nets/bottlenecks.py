@@ -6,6 +6,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 DECAY, COMMITMENT = 0.99, 0.25
+# The soft assignment's temperature, as a share of the nearest code's distance. At a fixed 1, a
+# narrow network's codes all melt into their mean.
+SOFTNESS = 0.2
+LEAST_USE = 0.01  # inputs in a batch; a code with fewer moves to where an input is
 
 
 class Pooling(nn.Module):
@@ -54,8 +58,8 @@ class Quantiser(nn.Module):
 
     def __init__(self, width: int, groups: int, codes: int) -> None:
         super().__init__()
-        self.register_buffer("sums", torch.randn(groups, codes, width // groups))
-        self.register_buffer("counts", torch.ones(groups, codes))
+        self.register_buffer("sums", LEAST_USE * torch.randn(groups, codes, width // groups))
+        self.register_buffer("counts", torch.full((groups, codes), LEAST_USE))
 
     @property
     def codebook(self) -> Tensor:
@@ -71,7 +75,8 @@ class Quantiser(nn.Module):
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         if self.training:
-            shares = (-self._distances(x.detach())).softmax(-1)
+            distances = self._distances(x.detach())
+            shares = (-distances / (SOFTNESS * distances.amin(-1, keepdim=True) + 1e-6)).softmax(-1)
             quantised = self._mix(shares)
             self._follow(x.detach(), shares)
         else:
@@ -85,11 +90,15 @@ class Quantiser(nn.Module):
         return (shares[..., None] * self.codebook).sum(2).flatten(1)
 
     def _follow(self, x: Tensor, shares: Tensor) -> None:
-        sums = (shares[..., None] * x.unflatten(1, (len(self.counts), 1, -1))).sum(0)
-        counts = shares.sum(0)
+        x = x.unflatten(1, (len(self.counts), 1, -1))
+        sums, counts = (shares[..., None] * x).sum(0), shares.sum(0)
         if dist.is_initialized():
             dist.all_reduce(sums)
             dist.all_reduce(counts)
-        # A trace of each code's own value keeps an unused one where it is.
-        self.sums.lerp_(sums + 1e-3 * self.codebook, 1 - DECAY)
-        self.counts.lerp_(counts + 1e-3, 1 - DECAY)
+        self.sums.lerp_(sums, 1 - DECAY)
+        self.counts.lerp_(counts, 1 - DECAY)
+        # Or the first code to win would take every input. DDP spreads the first process's draw.
+        unused = self.counts < LEAST_USE
+        fresh = x[torch.randint(len(x), counts.shape[1:]), :, 0].transpose(0, 1)
+        fresh = fresh + torch.randn_like(fresh) / 100
+        self.sums[unused], self.counts[unused] = 2 * LEAST_USE * fresh[unused], 2 * LEAST_USE

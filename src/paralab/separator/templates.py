@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from itertools import groupby
 
 from paralab.data.corpus import Corpus, Pair
 from paralab.data.stopwords import STOPWORDS
@@ -14,8 +15,13 @@ TEMPLATE_NOISE = 0.3
 
 def template(words: Words) -> Words:
     """Question words, stop words and marks stay. Each run of other words becomes a label."""
-    kept = [word if word in STOPWORDS or is_punctuation(word) else CHUNK for word in words]
-    return tuple(word for i, word in enumerate(kept) if word != CHUNK or kept[i - 1 : i] != [CHUNK])
+    return tuple(
+        word for small, run in groupby(words, _is_small) for word in (run if small else [CHUNK])
+    )
+
+
+def _is_small(word: str) -> bool:
+    return word in STOPWORDS or is_punctuation(word)
 
 
 class Triples:
@@ -28,6 +34,8 @@ class Triples:
         for number, cluster in enumerate(corpus.clusters):
             for words in cluster:
                 self._sentences[self._templates[words]].append((words, number))
+        runs = (run for words in corpus.texts for run in groupby(words, _is_small))
+        self._chunks = [tuple(run) for small, run in runs if not small]
 
     def draw(self, rng: random.Random) -> list[Pair]:
         pairs = []
@@ -40,10 +48,15 @@ class Triples:
         return pairs
 
     def exemplar(self, pair: Pair, rng: random.Random) -> Words:
-        """A sentence of another cluster with the target's template, or else the template itself."""
+        """A sentence of another cluster with the target's template, or else a made-up one."""
         model = pair.target
         if pair.cluster >= 0 and rng.random() < TEMPLATE_NOISE:
             model = rng.choice(self._clusters[pair.cluster])
         alike = self._sentences.get(form := template(model), [])
         tried = rng.sample(alike, min(len(alike), 8))
-        return next((words for words, cluster in tried if cluster != pair.cluster), form)
+        others = [words for words, cluster in tried if cluster != pair.cluster]
+        return others[0] if others else self._filled(form, rng)
+
+    def _filled(self, form: Words, rng: random.Random) -> Words:
+        chunks = self._chunks or [(CHUNK,)]
+        return tuple(w for item in form for w in (rng.choice(chunks) if item == CHUNK else [item]))

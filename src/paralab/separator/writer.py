@@ -1,5 +1,6 @@
 """SEPARATOR as a generator. A draft is its exemplar."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, Self
@@ -43,10 +44,12 @@ class SeparatorWriter(WordWriter):
         return [*tokens, SEP, *self.vocabulary.encode(draft, ())]
 
     def _input(self, prompts: Sequence[Prompt], generator: torch.Generator) -> Any:
-        """Only a VAE samples its vector. All rows take one noise, whatever their batch."""
+        """Only a VAE samples its vector. A text's noise is the same in any batch."""
         tokens, noise = super()._input(prompts, generator), None
         if self.network.settings.bottleneck == "gaussian":
-            noise = torch.randn(self.network.width, generator=generator).to(tokens.device)
+            rngs = (random.Random(f"{generator.initial_seed()} {p.source.text}") for p in prompts)
+            rows = [[rng.gauss() for _ in range(self.network.width)] for rng in rngs]
+            noise = torch.tensor(rows, device=tokens.device)
         return tokens, noise
 
     def _rare(self, prompt: Prompt) -> list[str]:

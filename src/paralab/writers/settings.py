@@ -43,4 +43,7 @@ class WriterDecodingSettings(DecodingSettings):
         require(0 <= self.beam <= 256, "beam must be from 0 to 256")
 
     def departures(self, preset: Preset) -> dict[str, Any]:
-        return super().departures(preset) | ({} if preset == "best" else {"beam": 0})
+        own: dict[str, Any] = {} if preset == "best" else {"beam": 0}
+        if self.search.strategy == "dips":  # it is a method of its own, which no preset undoes
+            own["search.strategy"] = "dips"
+        return super().departures(preset) | own

@@ -41,7 +41,7 @@ class Version(NamedTuple):
 class Chain(ABC):
     """One sentence's walk. A method says which versions it moves to, and which it gives."""
 
-    offers_source_words = False
+    offers_source_words, weighs_deleted_words = False, True
 
     def __init__(self, start: Version, settings: EditingSettings, rng: random.Random) -> None:
         self.source, self.visited, self.settings, self.rng = start.words, [start], settings, rng
@@ -49,6 +49,9 @@ class Chain(ABC):
     @property
     def current(self) -> Version:
         return self.visited[-1]
+
+    def log_target(self, version: Version) -> float:
+        return version.log_probability + self.settings.keyword_power * math.log(version.keywords)
 
     @abstractmethod
     def move(self, step: int, action: Action, empty: Version, filled: list[Version]) -> None:
@@ -81,17 +84,21 @@ class Editor:
         chains = [kind(own, settings, random.Random(f"{seed} {own.words}")) for [own] in starts]
         for step in range(settings.steps):
             gaps = list(map(choose_gap, chains))
-            options = []
-            for chain, gap, words in zip(
-                chains, gaps, self._shortlists(gaps, settings), strict=True
-            ):
-                words += [*gap.old, *(chain.source if chain.offers_source_words else ())]
-                filled = ((*gap.left, word, *gap.right) for word in dict.fromkeys(words))
-                options.append([gap.left + gap.right, *filled])
+            options = list(map(self._options, chains, gaps, self._shortlists(gaps, settings)))
             versions = self._versions(aims, options)
             for chain, gap, (empty, *rest) in zip(chains, gaps, versions, strict=True):
                 chain.move(step, gap.action, empty, rest)
         return chains
+
+    def _options(self, chain: Chain, gap: Gap, shortlist: list[str]) -> list[Words]:
+        """The sentence with its gap closed, and then with each word in it."""
+        closed, words = gap.left + gap.right, [*shortlist, *gap.old]
+        if gap.action == "delete" and not chain.weighs_deleted_words:
+            return [closed]
+        if chain.offers_source_words:
+            # To the language models all rare words are one common word, so they would be repeated.
+            words += (w for w in chain.source if w in self.vocabulary or w not in closed)
+        return [closed, *((*gap.left, word, *gap.right) for word in dict.fromkeys(words))]
 
     def _shortlists(self, gaps: Sequence[Gap], settings: EditingSettings) -> list[list[str]]:
         """The words that best follow the left side and precede the right."""
