@@ -1,9 +1,16 @@
 """Where to compute, and in which number format."""
 
+import os
+
 import torch
 from torch import nn
 
 from paralab.errors import ParalabError
+
+# On a CPU, torch keeps a bfloat16 kernel for each of 1,024 shapes. Ours seldom recur, and the
+# kernels come to gigabytes. These two limits are read at the first product.
+for _cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "96")
 
 
 def best_device(accelerator: str = "auto") -> torch.device:
