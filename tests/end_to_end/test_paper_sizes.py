@@ -39,7 +39,7 @@ def test_separator(tmp_path):
     stages = ["stage", "separator.predictor"]
     model = train("separator", "baselines/separator-paper.yaml", stages, tmp_path)
     assert weights(model.writer.network) > 55e6
-    first, *_ = model.vocabulary.encode(["what"], ())
+    first, *_ = model.vocabulary.encode(model.vocabulary.words, ())
     assert model.writer.network.encoder.embedding.weight[first].norm().item() == pytest.approx(1)
 
 
