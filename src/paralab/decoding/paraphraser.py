@@ -22,7 +22,7 @@ from paralab.settings import changed
 log = logging.getLogger(__name__)
 
 TEXTS_IN_A_BATCH = 64
-HYPOTHESES_IN_A_SEARCH = 512
+HYPOTHESES_IN_A_SEARCH = 1024
 MAX_PARAPHRASES = 50
 MAX_CHARACTERS = 20_000
 MAX_SENTENCE_CHARACTERS = 1_000

@@ -100,22 +100,26 @@ class RulerModel(WriterModel):
 
     def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         settings, sentences = self.decoding, [Sentence(text) for text in texts]
-        draws = [Draw([], []) for _ in texts]
-
         drafts = [draft for item in enumerate(sentences) for draft in self._drafts(*item)]
+        aided = set() if settings.unaided else {draft.number for draft in drafts}
+        rest = [i for i in range(len(texts)) if i not in aided]
+        unaided = dict(zip(rest, super()._draw([texts[i] for i in rest], n, seed), strict=True))
+        draws = [unaided.get(i, Draw([], [])) for i in range(len(texts))]
+
         width = max(settings.per_rule, n if self.steering.forced or not settings.unaided else 0)
         found: list[list[Candidate]] = [[] for _ in drafts]
         if width:
             search = replace(settings.search, width=width)
             found = self.writer.write([draft.prompt for draft in drafts], search, seed)
-        for draft, candidates in zip(drafts, self._labelled(drafts, found), strict=True):
-            draws[draft.number].candidates.extend(candidates)
-
-        aided = set() if settings.unaided else {draft.number for draft in drafts}
-        rest = [i for i in range(len(texts)) if i not in aided]
-        for i, unaided in zip(rest, super()._draw([texts[i] for i in rest], n, seed), strict=True):
-            draws[i].candidates.extend(unaided.candidates)
-            draws[i].references.extend(unaided.references)
+        drafted = [
+            (draft.number, candidate)
+            for draft, own in zip(drafts, found, strict=True)
+            for candidate in self._labelled(draft, own)
+        ]
+        if settings.selection.enabled:
+            drafted = self._rescored(drafted, sentences, draws)
+        for number, candidate in drafted:
+            draws[number].candidates.append(candidate)
 
         if settings.loose:
             loose = [Prompt(sentence, sentence.words, loose=True) for sentence in sentences]
@@ -148,28 +152,23 @@ class RulerModel(WriterModel):
                 written.add(draft.words)
                 yield draft
 
-    def _labelled(
-        self, drafts: Sequence[Drafted], found: Sequence[list[Candidate]]
-    ) -> list[list[Candidate]]:
-        """PG_β's outputs from each draft, and the draft itself, with the rule if they follow it."""
-        labelled = []
-        for (_, entry, (source, words, _)), candidates in zip(drafts, found, strict=True):
-            if self.decoding.selection.enabled:
-                text = source.restore(words, self.vocabulary.spelling)
-                candidates = [Candidate(text, 1.0), *candidates]
-            labelled.append(
-                [
-                    c._replace(rule=str(entry.rule))
-                    if entry.rule.explains(source.words, split_words(c.text))
-                    else c
-                    for c in candidates
-                ]
-            )
-        if not self.decoding.selection.enabled:
-            return labelled
-        # PG_β trusts a draft, so it is asked what it thinks of each output without one.
-        pairs = [
-            (d.prompt.source, c.text) for d, own in zip(drafts, labelled, strict=True) for c in own
+    def _labelled(self, draft: Drafted, candidates: list[Candidate]) -> list[Candidate]:
+        """PG_β's outputs from a draft, and the draft itself, with the rule if they follow it."""
+        rule, (source, words, _) = draft.entry.rule, draft.prompt
+        if self.decoding.selection.enabled:
+            itself = Candidate(source.restore(words, self.vocabulary.spelling), 1.0)
+            candidates = [itself, *candidates]
+        return [
+            c._replace(rule=str(rule)) if rule.explains(source.words, split_words(c.text)) else c
+            for c in candidates
         ]
-        likelihoods = iter(self.writer.likelihoods(pairs))
-        return [[c._replace(score=next(likelihoods)) for c in own] for own in labelled]
+
+    def _rescored(
+        self, drafted: list[tuple[int, Candidate]], sentences: list[Sentence], unaided: list[Draw]
+    ) -> list[tuple[int, Candidate]]:
+        """PG_β trusts a draft, so it is asked what it thinks of each output without one."""
+        scores = {(i, c.text): c.score for i, draw in enumerate(unaided) for c in draw.candidates}
+        new = [(i, c.text) for i, c in drafted if (i, c.text) not in scores]
+        found = self.writer.likelihoods([(sentences[i], text) for i, text in new])
+        scores.update(zip(new, found, strict=True))
+        return [(i, c._replace(score=scores[i, c.text])) for i, c in drafted]

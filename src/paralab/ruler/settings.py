@@ -142,7 +142,7 @@ class RuleDecodingSettings(WriterDecodingSettings):
 
     def departures(self, preset: Preset) -> dict[str, Any]:
         own: dict[str, dict[str, Any]] = {
-            "fast": {"per_rule": 0, "loose": 0},
+            "fast": {"rules": min(self.rules, 1), "per_rule": 0, "loose": 0},
             "paper": {"rules": 1, "per_rule": 4, "unaided": False, "loose": 0},
         }
         alone = {"selection.selector": None} if self.rules_alone else {}
