@@ -146,3 +146,19 @@ def test_a_paragraph_joins_into_its_text(text):
 def test_a_copy_of_a_masked_text_is_restored_to_it(text):
     masked = Masked(text, str.isascii)
     assert masked.restore(masked.text).split() == text.split()
+
+
+def test_a_sentence_in_capitals_is_reworded_in_capitals(model):
+    loud, quiet = model.answers(["IS MY PC FAST?", "Is my pc fast?"])
+    assert (texts(loud), texts(quiet)) == (["IS MY PC QUICK?"], ["Is my pc quick?"])
+
+
+def test_a_closing_emoji_is_no_sentence(model):
+    [answer] = model.answers(["Is it fast? 😀"])
+    assert texts(answer) == ["Is it quick? 😀"] and not answer.shortfall
+
+
+def test_half_of_a_stand_in_is_refused():
+    masked = Masked("Open https://a.example now", str.isascii)
+    assert masked.restore("Visit x1 now") and not masked.restore("Visit x1 with x?")
+    assert Masked("Is x at https://a.example now", str.isascii).restore("Does x1 have x?")

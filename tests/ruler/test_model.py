@@ -120,3 +120,17 @@ def test_a_forced_rule_can_name_a_word_that_the_generator_never_sees(model):
     rules = ["open www.a.example $1 -> visit www.a.example $1"]
     [found] = model.paraphrase(["Open www.a.example in `f().g`"], preset="fast", rules=rules)
     assert found[0].text == "Visit www.a.example in `f().g`"
+
+
+@pytest.mark.parametrize("end", ["", " ?"])
+def test_a_placeholder_leaves_the_last_mark_at_the_end(model, end):
+    rules = [f"what is $1 -> what does $1 mean{end}"]
+    [found] = model.paraphrase(["What is entropy?"], n=5, preset="fast", rules=rules)
+    assert found[0].text == "What does entropy mean?"
+    assert all(p.text.count("?") == 1 for p in found)
+
+
+def test_a_users_rule_may_change_more_words_than_fast_allows(model):
+    model.rules = Rulebook([Entry.parse("how do i $1 -> how does one go about trying hard to $1")])
+    [[first]] = model.paraphrase(["How do I swim?"], preset="fast")
+    assert first.text == "How does one go about trying hard to swim?"

@@ -10,7 +10,7 @@ from paralab.data.words import split_chunks
 from paralab.decoding.candidates import Draw
 from paralab.decoding.terms import VERBATIM, pattern
 
-_STAND_IN = regex.compile(r"x\d+")
+_STAND_IN, _BARE = regex.compile(r"x\d+"), regex.compile(r"(?i)(?<!\S)x(?=[\s,.?!]|$)")
 
 
 class Masked:
@@ -45,7 +45,9 @@ class Masked:
             if strict and not found:
                 return None
         strays = (name for name in _STAND_IN.findall(output.lower()) if name not in self._taken)
-        return None if strict and any(strays) else output
+        # A model may also write half of a stand-in.
+        halved = "x1" in self._parts and _BARE.search(output) and not _BARE.search(self._taken)
+        return None if strict and (any(strays) or halved) else output
 
     def _hide(self, text: str, part: regex.Pattern[str]) -> str:
         """A stand-in is a word by itself, so it takes in the letters that touch the part."""

@@ -33,10 +33,13 @@ class Paragraph:
         opening = _BULLET.match(text)
         start = opening.end() if opening else 0
         end = max(start, len(text.rstrip()))
+        # An emoji after the last mark is no sentence.
+        last_word = max((i for i, own in enumerate(text) if own.isalnum()), default=0)
         gaps = [
             gap.span()
             for gap in (() if whole else _GAP.finditer(text, start, end))
-            if not _runs_on(text, gap)
+            if gap.end() <= last_word
+            and not _runs_on(text, gap)
             and not any(first <= gap.start() < last for first, last in terms)
         ]
         gaps = [(0, start), *gaps, (end, len(text))]

@@ -15,7 +15,7 @@ from paralab.decoding.masking import Masked
 from paralab.decoding.paragraph import Paragraph
 from paralab.decoding.selection import rank, unranked
 from paralab.decoding.settings import PRESETS, DecodingSettings, Preset
-from paralab.decoding.terms import find_terms
+from paralab.decoding.terms import find_terms, is_shouted
 from paralab.errors import ParalabError
 from paralab.settings import changed
 
@@ -115,7 +115,7 @@ class Paraphraser(ABC):
             sentences = {sentence for paragraph in paragraphs for sentence in paragraph.sentences}
             outcomes: dict[str, Any] = {sentence: self._refusal(sentence) for sentence in sentences}
             clear = sorted((s for s in sentences if not outcomes[s]), key=lambda s: (len(s), s))
-            outcomes |= self._reword(clear, request) if clear else {}
+            outcomes |= self._reword_in_any_case(clear, request) if clear else {}
             for paragraph in paragraphs:
                 own = [outcomes[sentence] or NOTHING_FOUND for sentence in paragraph.sentences]
                 yield Answer.of(paragraph, own, request.n)
@@ -137,6 +137,18 @@ class Paraphraser(ABC):
         return (
             f"it has {len(text):,} characters, and a sentence may have {MAX_SENTENCE_CHARACTERS:,}"
         )
+
+    def _reword_in_any_case(
+        self, texts: Sequence[str], request: Request
+    ) -> dict[str, list[Candidate]]:
+        """Generators garble a sentence in capitals, so they get it in sentence case."""
+        shouted = set(filter(is_shouted, texts)) if self.decoding.selection.enabled else set()
+        plain = {text: text.capitalize() if text in shouted else text for text in texts}
+        found = self._reword(list(dict.fromkeys(plain.values())), request)
+        return {
+            text: [c._replace(text=c.text.upper()) if text in shouted else c for c in found[own]]
+            for text, own in plain.items()
+        }
 
     def _reword(self, texts: Sequence[str], request: Request) -> dict[str, list[Candidate]]:
         """Where nothing is found, there is a second try, with stand-ins for the text's terms."""

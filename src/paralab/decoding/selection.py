@@ -33,7 +33,8 @@ def rank(
         if candidate.standing == "forced":
             return guard.keeps_phrases(candidate.text)
         shared = faithfulness(original, bare(split_words(candidate.text)), rarity)
-        return shared >= settings.min_faithfulness and guard.passes(candidate.text)
+        is_close = shared >= settings.min_faithfulness or candidate.standing == "favoured"
+        return is_close and guard.passes(candidate.text)
 
     others = Consensus([split_words(text) for text in draw.references] or [sentence.words])
     itself = Consensus([sentence.words])

@@ -95,3 +95,8 @@ def _names(sentence: Sentence) -> Iterator[str]:
             run[1:] or not sentence.starts_sentence(run[0]) or not written[run[0]].istitle()
         ):
             yield sentence.render(run)
+
+
+def is_shouted(text: str) -> bool:
+    """Whether it is a sentence in capitals, and not just a name or two, as "AI VS ML" is."""
+    return text.isupper() and len(text.split()) > 3 and text.capitalize().upper() == text

@@ -79,7 +79,8 @@ class RulerModel(WriterModel):
     def _obstacle(self, text: str) -> str | None:
         words = split_words(text)
         if self.decoding.rules_alone:
-            return obstacles.size(words, self.size.max_words)
+            unmatched = None if self.rules.choose(words) else "no rule matches it"
+            return obstacles.size(words, self.size.max_words) or unmatched
         if self.rules.choose(words):
             return self._too_long(text)
         if self.steering.forced:
@@ -141,8 +142,13 @@ class RulerModel(WriterModel):
         return draw._replace(candidates=self.steering.allowed(words, own + draw.candidates))
 
     def _drafts(self, number: int, sentence: Sentence) -> list[Drafted]:
-        best = islice(self._distinct_drafts(sentence.words), self.decoding.rules)
-        return [Drafted(number, entry, Prompt(sentence, words)) for entry, words in best]
+        source = sentence.words
+        return [
+            Drafted(
+                number, entry, Prompt(sentence, entry.rule.closed(source).transform(source) or ())
+            )
+            for entry, _ in islice(self._distinct_drafts(source), self.decoding.rules)
+        ]
 
     def _distinct_drafts(self, source: Words) -> Iterator[rulebook.Draft]:
         """By the best rules that write different things."""

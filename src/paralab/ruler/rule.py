@@ -5,7 +5,7 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple, Self
 
-from paralab.data.words import Piece, Sentence, Words, split_words
+from paralab.data.words import SENTENCE_ENDS, Piece, Sentence, Words, split_words
 from paralab.errors import ParalabError
 
 # Literal words and placeholders. On the left, placeholders count up from 1.
@@ -63,8 +63,19 @@ class Rule(NamedTuple):
         spans = match(self.left, words)
         return None if spans is None else self.fill(words, spans)
 
+    def closed(self, words: Words) -> "Rule":
+        """With the sentence's last mark spelled out, where a placeholder would carry it inwards."""
+        last, end = self.left[-1], self.right[-1]
+        if isinstance(last, str) or last == end or not words or words[-1] not in SENTENCE_ENDS:
+            return self
+        right = self.right if end in SENTENCE_ENDS else (*self.right, words[-1])
+        rule = Rule((*self.left, words[-1]), right)
+        return self if match(rule.left, words) is None else rule
+
     def explains(self, source: Words, output: Words) -> bool:
         """Whether `output` has this rule's form, and most of each placeholder's words in place."""
+        if (closed := self.closed(source)) is not self:
+            return closed.explains(source, output)
         spans, places = match(self.left, source), match(self.right, output)
         if spans is None or places is None:
             return False
@@ -84,11 +95,12 @@ class Rule(NamedTuple):
     def apply(self, text: str) -> str | None:
         """T(r, X) on text: the spans keep their capitals, spelling and spacing."""
         sentence = Sentence(text)
-        spans = match(self.left, sentence.words)
+        left, right = self.closed(sentence.words)
+        spans = match(left, sentence.words)
         if spans is None:
             return None
         pieces: list[Piece] = []
-        for item in self.right:
+        for item in right:
             pieces += spans[item - 1] if isinstance(item, int) else [item]
         return sentence.render(pieces)
 
