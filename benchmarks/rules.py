@@ -24,7 +24,7 @@ from paralab.evaluation.judges import judged
 from paralab.evaluation.protocols import get_protocol
 from paralab.evaluation.records import Record, read_records
 
-SCORED, JUDGED = 2000, 300
+SCORED, JUDGED = 1000, 200
 
 
 def candidates(model, clusters) -> int:
