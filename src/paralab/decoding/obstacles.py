@@ -17,11 +17,6 @@ def size(words: Words, max_words: int) -> str | None:
 
 def strangeness(words: Words, knows: Callable[[str], bool]) -> str | None:
     known = [knows(word) for word in words if not is_punctuation(word)]
-    if len(known) == 1:
-        return "one word is too little to reword"
-    strange = sum(known) < KNOWN_SHARE * len(known)
-    return (
-        "the model knows too few of its words, so it may be in another language"
-        if strange
-        else None
-    )
+    if sum(known) < KNOWN_SHARE * len(known):
+        return "the model knows too few of its words, so it may be in another language"
+    return "one word is too little to reword" if len(known) == 1 else None
