@@ -1,2 +1,2 @@
 # Copy: the input is the output.
-report_items: 2000
+report_items: 1000

@@ -1,5 +1,5 @@
 # SEPARATOR on a real corpus, for two CPU cores. separator-paper.yaml has its own size.
-report_items: 2000
+report_items: 1000
 stage:
   steps: 3600
 separator:

@@ -1,2 +1,2 @@
 # tf-idf: the nearest training sentence.
-report_items: 2000
+report_items: 1000

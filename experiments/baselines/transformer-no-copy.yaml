@@ -1,5 +1,5 @@
 # transformer.yaml without the copy gate, and so with more words of its own.
-report_items: 2000
+report_items: 1000
 stage:
   steps: 3600
 copying: false

@@ -1,5 +1,5 @@
 # The network of separator.yaml as a VAE.
-report_items: 2000
+report_items: 1000
 stage:
   steps: 3600
 separator:

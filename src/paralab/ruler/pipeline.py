@@ -69,7 +69,7 @@ def train(settings: RulerSettings, dataset: Dataset, run: Run) -> str | None:
     if not is_main_process():
         return None
     # As its users will have it, which may be in a shorter number format than training's.
-    return report(RulerModel.load(ModelFolder.open(run.model)), rewards, settings, dataset, run)
+    return report(RulerModel.load(ModelFolder.open(run.model)), rewards, dataset, run)
 
 
 @dataclass

@@ -7,15 +7,14 @@ from typing import Any
 from paralab.data.dataset import Dataset
 from paralab.data.words import split_words
 from paralab.decoding.answer import Answer
-from paralab.evaluation.evaluate import evaluate, items
-from paralab.evaluation.report import score_table
 from paralab.ruler import listing
 from paralab.ruler.model import RulerModel
 from paralab.ruler.rulebook import Rulebook
-from paralab.ruler.settings import RulerSettings
 from paralab.training.report import SHOWN, command, first_paraphrases, layout, paraphrase_command
 from paralab.training.run import Run
+from paralab.training.scoring import score
 
+UNAIDED = "without its rules"
 MASKS = {
     "learner": "the learner",
     "all_shared": "every shared word",
@@ -25,34 +24,22 @@ MASKS = {
 
 
 def report(
-    model: RulerModel,
-    rewards: dict[str, dict[str, float]],
-    settings: RulerSettings,
-    dataset: Dataset,
-    run: Run,
+    model: RulerModel, rewards: dict[str, dict[str, float]], dataset: Dataset, run: Run
 ) -> str:
-    split = settings.report_split
-    clusters = items(dataset, split, settings.report_items)
-    with run.clock.timing("evaluation"):
-        answers, records, scores = evaluate(model, clusters, preset=settings.report_preset)
-        unaided = evaluate(model.without_rules(), clusters, preset=settings.report_preset).scores
+    scored = score({"RULER": model, UNAIDED: model.without_rules()}, "ruler", dataset, run)
+    answers = scored.answers
     use = rule_use(model.rules, answers)
-    metrics = {
-        "scores": scores,
-        "scores_without_rules": unaided,
-        "rules": use,
-        "mean_reward": rewards,
-    }
+    metrics = scored.metrics
+    if metrics:
+        metrics["scores_without_rules"] = scored.scores[UNAIDED]
+    metrics |= {"rules": use, "mean_reward": rewards}
     rules = [
         {"rule": str(e.rule), "reward": e.generalisability, "score": e.score, "support": e.support}
         for e in model.rules.entries
     ]
-    run.finish(records, metrics, {"rules": rules})
+    run.finish(scored.records, metrics, {"rules": rules})
 
-    sections = {
-        f"Scores on {len(clusters):,} {split} items of {dataset.label}": score_table(
-            {"RULER": scores, "without its rules": unaided}
-        ),
+    sections = scored.section | {
         "Mean S(r) of the rules drawn from held-out pairs": _reward_table(rewards),
         f"The best of {use['count']:,} rules, which match {use['inputs_matched']:.0f}% of inputs": (
             listing.as_text(model.rules.entries[:SHOWN])

@@ -5,8 +5,6 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 
-import torch
-
 from paralab.data.datamodule import PairDataModule
 from paralab.data.dataset import Dataset
 from paralab.data.words import split_words
@@ -22,13 +20,12 @@ from paralab.set2seq.network import Set2Seq
 from paralab.set2seq.report import report
 from paralab.set2seq.settings import Set2SeqSettings
 from paralab.set2seq.wordset import WordSetConstructor
-from paralab.training import seen
 from paralab.training.callbacks import SAMPLES
 from paralab.training.distributed import is_main_process
 from paralab.training.model_folder import ModelFolder
 from paralab.training.module import collate
+from paralab.training.opening import begin
 from paralab.training.run import Run
-from paralab.training.selector import with_selector_checked
 from paralab.training.trainer import fit
 from paralab.translation.model import MAX_PIECES
 from paralab.translation.roundtrip import RoundTrip
@@ -47,15 +44,8 @@ def train(settings: Set2SeqSettings, dataset: Dataset, run: Run) -> str | None:
     train, valid = (_sentences(dataset, s, settings, trip.pieces) for s in ("train", "valid"))
     # Any fault of theirs shows now, not after training.
     trip.back.translate(trip.pivots(train[:1], trip.languages[0]), trip.languages[0])
-    settings = with_selector_checked(settings)
+    settings = begin(f"set2seq, with {len(train):,} sentences,", dataset, run)
     constructor = WordSetConstructor(Lexicon.of(train, settings.wordset), settings.wordset)
-    if is_main_process():
-        seen.record(run.path, dataset.train)
-        log.info(
-            "Training set2seq on %d sentences of %s, in %s", len(train), dataset.label, run.path
-        )
-
-    torch.manual_seed(settings.seed)
     vocabulary = _vocabulary(train, trip.pieces, settings.network)
     set2seq = Set2Seq(vocabulary, trip.pieces, settings.network, settings.wordset.positions)
     held_out = Reconstructions(valid[: settings.valid_items], constructor, set2seq)
@@ -76,7 +66,7 @@ def train(settings: Set2SeqSettings, dataset: Dataset, run: Run) -> str | None:
         Set2SeqModel(
             trip, settings.text, set2seq, constructor, settings.network, decoding=settings.decoding
         ).save(run.model, dataset.label, settings.bundle)
-    return report(Set2SeqModel.load(ModelFolder.open(run.model)), settings, dataset, run)
+    return report(Set2SeqModel.load(ModelFolder.open(run.model)), dataset, run)
 
 
 def _sentences(

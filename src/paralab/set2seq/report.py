@@ -1,44 +1,32 @@
 """The end of a run: the scores of the hybrid and of its two parts."""
 
-from typing import Any, get_args
-
 from paralab.data.dataset import Dataset
-from paralab.evaluation.evaluate import evaluate, items
-from paralab.evaluation.records import Record
-from paralab.evaluation.report import score_table
 from paralab.set2seq.model import Set2SeqModel
-from paralab.set2seq.settings import Decoder, Set2SeqSettings
-from paralab.training.report import SHOWN, first_paraphrases, layout, paraphrase_command
+from paralab.set2seq.settings import Decoder
+from paralab.training.report import first_paraphrases, layout, paraphrase_command
 from paralab.training.run import Run
+from paralab.training.scoring import score
 
-NAMES = {"hybrid": "hybrid", "set2seq": "set2seq alone", "roundtrip": "round trip alone"}
+NAMES: dict[Decoder, str] = {
+    "hybrid": "hybrid",
+    "set2seq": "set2seq alone",
+    "roundtrip": "round trip alone",
+}
 
 
-def report(model: Set2SeqModel, settings: Set2SeqSettings, dataset: Dataset, run: Run) -> str:
-    split, preset, chosen = settings.report_split, settings.report_preset, settings.decoding.decoder
-    metrics: dict[str, Any] = {}
-    if any(len(cluster) > 1 for cluster in dataset.split(split)):
-        clusters = items(dataset, split, settings.report_items)
-        with run.clock.timing("evaluation"):
-            results = {
-                decoder: evaluate(model.with_decoder(decoder), clusters, "set2seq", preset)
-                for decoder in get_args(Decoder)
-            }
-        answers, records, metrics["scores"] = results[chosen]
-        metrics["scores_by_decoder"] = {decoder: own.scores for decoder, own in results.items()}
-        table = score_table({NAMES[decoder]: own.scores for decoder, own in results.items()})
-        sections = {f"Scores on {len(clusters):,} {split} items of {dataset.label}": table}
-    else:
-        sources = [cluster[0] for cluster in dataset.split(split)[: 4 * SHOWN]]
-        answers = list(model.answers(sources, preset=preset))
-        records = list(map(Record.of, answers))
-        sections = {"No scores": f"The {split} split of {dataset.label} has no references."}
-    run.finish(records, metrics)
+def report(model: Set2SeqModel, dataset: Dataset, run: Run) -> str:
+    decoders = list(dict.fromkeys([model.decoding.decoder, *NAMES]))
+    scored = score({NAMES[d]: model.with_decoder(d) for d in decoders}, "set2seq", dataset, run)
+    metrics = scored.metrics
+    if metrics:
+        metrics["scores_by_decoder"] = {d: scored.scores[name] for d, name in NAMES.items()}
+    run.finish(scored.records, metrics)
 
-    other = "set2seq" if chosen == "hybrid" else "hybrid"
-    sections["The first paraphrases"] = first_paraphrases(answers)
-    sections["Try next"] = "\n".join(
-        paraphrase_command(run.path, answers, *flags)
-        for flags in [(), ("--decoding.decoder", other)]
-    )
-    return layout(sections)
+    sections = {
+        "The first paraphrases": first_paraphrases(scored.answers),
+        "Try next": "\n".join(
+            paraphrase_command(run.path, scored.answers, *flags)
+            for flags in [(), ("--decoding.decoder", decoders[1])]
+        ),
+    }
+    return layout(scored.section | sections)
