@@ -79,5 +79,7 @@ def _rule_growth(rules, evaluator) -> dict:
     random.Random(0).shuffle(rules)
     sentences, seconds = [pair.source for pair in evaluator.coverage.pairs[:20_000]], []
     for part in (rules[: len(rules) // 10], rules):
-        seconds.append(timed(list, map(Rulebook(map(Entry, part)).choose, sentences))[1])
+        choose = Rulebook(map(Entry, part)).choose
+        # The best of five, since one pass is so short that a garbage collection doubles it.
+        seconds.append(min(timed(list, map(choose, sentences))[1] for _ in range(5)))
     return {"rules": len(rules), "time": seconds[1] / seconds[0]}

@@ -3,6 +3,7 @@
 import sys
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ _NO_SPACE_AFTER = frozenset("([{$“")
 _ENGLISH_SPELLING = {"i": "I", "i'm": "I'm", "i've": "I've"}
 
 
+@lru_cache(maxsize=50_000)
 def fold(word: str) -> str:
     """The form in which words are compared."""
     if not word.isascii():

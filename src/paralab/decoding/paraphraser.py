@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from math import ceil
 from typing import Any, NamedTuple, Self, TypedDict, Unpack
 
 from paralab.data.stopwords import STOPWORDS
@@ -21,7 +22,7 @@ from paralab.settings import changed
 
 log = logging.getLogger(__name__)
 
-TEXTS_IN_A_BATCH = 64
+TEXTS_IN_A_BATCH = 128
 HYPOTHESES_IN_A_SEARCH = 1024
 MAX_PARAPHRASES = 50
 MAX_CHARACTERS = 20_000
@@ -167,7 +168,8 @@ class Paraphraser(ABC):
         (n, seed, keep), settings = request, self.decoding.selection
         masks = {text: Masked(text, self._can_write, own) for text, own in hidden.items()}
         texts = [mask.text for mask in masks.values()]
-        size = max(1, HYPOTHESES_IN_A_SEARCH // self.decoding.search.widened(n).width)
+        hypotheses = len(texts) * self.decoding.search.widened(n).width
+        size = ceil(len(texts) / ceil(hypotheses / HYPOTHESES_IN_A_SEARCH))  # in even parts
         batches = (texts[start : start + size] for start in range(0, len(texts), size))
         draws = (draw for batch in batches for draw in self._draw(batch, n, seed))
         ranked = []

@@ -10,7 +10,7 @@ from paralab.nets.devices import best_device, quickest_dtype
 from paralab.nets.pretrained import Pretrained
 
 KIND = "AutoModelForSequenceClassification"
-BATCH_SIZE = 16
+BATCH_SIZE = 32
 
 
 class Entailment:

@@ -13,7 +13,7 @@ from torch import Tensor
 class T5State(NamedTuple):
     inputs: Tensor  # [rows]: whose hypothesis each row is
     padding: Tensor  # [inputs, 1, 1, source length]: 0, or minus infinity
-    source: list[Tensor]  # each layer's keys and values, [2, inputs, heads, source length, size]
+    source: list[Any]  # each layer's keys and values, [2, inputs, heads, source length, size]
     past: list[Tensor]  # the same of the rows' own pieces, [2, rows, heads, steps, size]
 
     def select(self, rows: Tensor) -> Self:
@@ -34,9 +34,10 @@ class T5Decoder:
             attention, real = block.layer[1].EncDecAttention, memory[visible]
             both = memory.new_zeros(2, *visible.shape, attention.inner_dim)
             both[:, visible] = torch.stack([attention.k(real), attention.v(real)])
-            source.append(self._split(both).contiguous())
+            keys, values = self._split(both).contiguous()
+            source.append((keys.float(), values))  # once, and not at each step
         inputs = torch.arange(len(memory), device=memory.device)
-        past = [layer[..., :0, :] for layer in source]
+        past = [values[..., :0, :].expand(2, -1, -1, -1, -1) for _, values in source]
         return T5State(inputs, visible[:, None, None].type_as(memory).log(), source, past)
 
     def step(self, pieces: Tensor, state: T5State) -> tuple[Tensor, T5State]:
@@ -61,10 +62,10 @@ class T5Decoder:
             x = feed(x + attention.o(self._attend(seated, source, state.padding)[seats][:, None]))
         return self.stack.final_layer_norm(x)[:, 0] * self.scale, state._replace(past=past)
 
-    def _attend(self, queries: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
+    def _attend(self, queries: Tensor, memory: Any, bias: Tensor) -> Tensor:
         # For so few queries, this is quicker than torch's fused attention.
         scores = self._split(queries).float() @ memory[0].float().mT + bias
-        return (scores.softmax(-1).type_as(memory) @ memory[1]).transpose(1, 2).flatten(2)
+        return (scores.softmax(-1).type_as(queries) @ memory[1]).transpose(1, 2).flatten(2)
 
     def _split(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, (self.heads, -1)).transpose(-3, -2)

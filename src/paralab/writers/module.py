@@ -1,6 +1,7 @@
 """The LightningModule that trains a generator."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from paralab.data.datamodule import Example
 from paralab.data.words import Sentence, Words, split_words
@@ -9,6 +10,9 @@ from paralab.training.module import Seq2Seq
 from paralab.training.settings import StageSettings
 from paralab.training.tracking import Table
 from paralab.writers.writer import Prompt, Writer
+
+# The rule evaluator comes back to the same pairs with other drafts.
+_sentence = lru_cache(maxsize=20_000)(Sentence)
 
 
 class WriterModule(Seq2Seq):
@@ -31,4 +35,4 @@ class WriterModule(Seq2Seq):
         return rows
 
     def sentence(self, words: Words) -> Sentence:
-        return Sentence(self._text(words) or " ".join(words))
+        return _sentence(self._text(words) or " ".join(words))

@@ -20,7 +20,7 @@ from paralab.training.model_folder import ModelFolder
 
 # What an output may have beyond the length of its source or its draft.
 EXTRA_TOKENS = 12
-SCORING_BATCH = 96
+SCORING_BATCH = 48
 
 
 class Prompt(NamedTuple):
