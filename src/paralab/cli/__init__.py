@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from paralab import __version__
-from paralab.cli import comparing, models, preparing, scoring
+from paralab.cli import augmenting, comparing, models, preparing, scoring
 from paralab.errors import ParalabError, Terminated
 
 
@@ -45,10 +45,10 @@ def _parse(arguments: Sequence[str]) -> Namespace:
     parser = _Parser(prog="paralab", description="Train paraphrase models, and use them.")
     parser.add_argument("--version", action="version", version=f"paralab {__version__}")
     verbs = parser.add_subparsers(required=True, metavar="VERB")
-    for module in (preparing, models, scoring, comparing):
+    for module in (preparing, models, augmenting, scoring, comparing):
         module.add_verbs(verbs)
 
-    if not arguments or arguments[0] not in ("paraphrase", "evaluate"):
+    if not arguments or arguments[0] not in ("paraphrase", "augment", "evaluate"):
         return parser.parse_args(arguments)
     verb = verbs.choices[arguments[0]]
     flags = {word.split("=")[0] for word in arguments if word.startswith("--decoding.")}

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 MODEL_HELP = "a run folder, its model/, or the word roundtrip"
 PRESET_HELP = "paper selects nothing; fast needs no second model; best, the default, checks meaning"
+KEEP_HELP = "leave it as it is; repeatable"
 DECODING_HELP = "--decoding.NAME VALUE overrides a setting; `paralab train METHOD --help` has them."
 
 
@@ -49,13 +50,11 @@ def add_verbs(verbs: Any) -> None:
     verb.add_argument("--seed", type=int, default=0, help="repeats any sampling")
     add_preset_flags(verb)
     for flag, metavar, purpose in [
-        ("--keep", "PHRASE", "leave it as it is"),
-        ("--rule", "RULE", "give only paraphrases that follow it"),
-        ("--ban-rule", "RULE", "give none that follows it"),
+        ("--keep", "PHRASE", KEEP_HELP),
+        ("--rule", "RULE", "give only paraphrases that follow it; repeatable"),
+        ("--ban-rule", "RULE", "give none that follows it; repeatable"),
     ]:
-        verb.add_argument(
-            flag, metavar=metavar, action="append", default=[], help=f"{purpose}; repeatable"
-        )
+        verb.add_argument(flag, metavar=metavar, action="append", default=[], help=purpose)
     verb.add_argument("--format", choices=["text", "jsonl"], default="text")
 
     verb = verbs.add_parser("rules", help="list a model's rules, best first")

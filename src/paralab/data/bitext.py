@@ -1,12 +1,19 @@
 """Line-aligned text in two languages."""
 
 import codecs
+import random
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from paralab.data.files.texts import Column, read_aligned
 from paralab.data.sample import build_sample
 from paralab.errors import ParalabError
+
+FEWEST_LINES = 20
+HELD_OUT_SHARE = 0.05
+
+Lines = Sequence[tuple[str, str]]
 
 
 class Bitext(NamedTuple):
@@ -15,9 +22,11 @@ class Bitext(NamedTuple):
     lines: list[tuple[str, str]]  # a sentence and its translation
 
 
-def read_bitext(prefix: Path, language: str, pivot: str) -> Bitext:
+def read_bitext(
+    prefix: Path, language: str, pivot: str, flags: str = "--language and --pivot"
+) -> Bitext:
     """From PREFIX.LANGUAGE and PREFIX.PIVOT. Lines that are blank on either side are left out."""
-    rows = read_aligned([Column(_find(f"{prefix}.{ending}")) for ending in (language, pivot)])
+    rows = read_aligned([Column(_find(f"{prefix}.{end}", flags)) for end in (language, pivot)])
     name = f"{prefix.name}-{language}-{pivot}"
     return Bitext(name, name, [(a[0], b[0]) for a, b in rows if a[0] and b[0]])
 
@@ -30,11 +39,31 @@ def sample_bitext() -> Bitext:
     )
 
 
-def _find(name: str) -> Path:
+def hold_out(bitext: Bitext, valid: int, test: int) -> tuple[Lines, Lines, Lines]:
+    """Train, and at most this many valid and test pairs. Training has no held-out sentence."""
+    pairs = sorted(set(bitext.lines))
+    texts = sorted({text for text, _ in pairs})
+    if len(texts) < FEWEST_LINES:
+        raise ParalabError(
+            f"{bitext.label} has {len(texts)} distinct lines. Give at least {FEWEST_LINES}."
+        )
+    share = round(HELD_OUT_SHARE * len(texts))
+    sizes = min(share, valid), min(share, test)
+    held_out, translation = random.Random(0).sample(texts, sum(sizes)), dict(pairs)
+    lines = [(text, translation[text]) for text in held_out]
+    return without(pairs, lines), lines[: sizes[0]], lines[sizes[0] :]
+
+
+def without(pairs: Lines, others: Lines) -> list[tuple[str, str]]:
+    """Those that share no sentence with the others, on either side."""
+    return list(filter({text for pair in others for text in pair}.isdisjoint, pairs))
+
+
+def _find(name: str, flags: str) -> Path:
     for path in (Path(name), Path(f"{name}.gz")):
         if path.is_file():
             return path
     raise ParalabError(
         f"There is no {name} or {name}.gz. Give --data the files' path without its ending, and "
-        "the two endings as --language and --pivot."
+        f"the two endings as {flags}."
     )

@@ -104,6 +104,10 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
+def process_rank() -> int:
+    return dist.get_rank() if dist.is_initialized() else 0
+
+
 def gather(mine: Item) -> list[Item]:
     """What each process passed, by rank."""
     if not dist.is_initialized():
@@ -117,6 +121,6 @@ def shared_map(
     function: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]
 ) -> list[Result]:
     """`function(items)`, with each process computing one stretch of it."""
-    rank, size = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+    rank, size = process_rank(), dist.get_world_size() if dist.is_initialized() else 1
     mine = items[len(items) * rank // size : len(items) * (rank + 1) // size]
     return [result for stretch in gather(function(mine)) for result in stretch]

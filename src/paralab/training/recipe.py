@@ -43,13 +43,15 @@ class Request(NamedTuple):
         return Path("runs", re.sub(r"[^\w.-]", "_", name + suffix))
 
 
-def parse_request(method: str, kind: type[RunSettings], arguments: Sequence[str]) -> Request:
-    parser = _parser(kind, prog=f"paralab train {method}")
+def parse_request(
+    method: str, kind: type[RunSettings], arguments: Sequence[str], command: str | None = None
+) -> Request:
+    parser = _parser(kind, prog=command or f"paralab train {method}")
     try:
         given = parser.parse_args(list(arguments), defaults=False).as_dict()
     except ArgumentError as error:
         raise ParalabError(
-            f"{_one_line(error)}. `paralab train {method} --help` lists the settings."
+            f"{_one_line(error)}. `{parser.prog} --help` lists the settings."
         ) from error
     paths = {name: given.pop(name, None) for name in ("data", "out", "config")}
     data, out, recipe = (None if p is None else Path(p).expanduser() for p in paths.values())

@@ -33,6 +33,11 @@ class StageSettings:
         for name in ("steps", "batch_size", "validations"):
             require(getattr(self, name) >= 1, f"{name} must be at least 1")
 
+    @property
+    def interval(self) -> int:
+        """Updates between validations."""
+        return max(1, self.steps // self.validations)
+
 
 @dataclass
 class TrainerSettings:

@@ -52,7 +52,7 @@ def fit(
     """Train `module` as far as `run` has not. Leave it in eval mode, with its best weights."""
     stage, settings, checkpoints = module.stage, run.settings.trainer, Checkpoints(run, name)
     seed, device = f"{run.settings.seed} {name}", best_device(settings.accelerator)
-    interval, done = max(1, stage.steps // stage.validations), checkpoints.steps_done()
+    interval, done = stage.interval, checkpoints.steps_done()
     finished = done + interval - done % interval > stage.steps  # no validation is left
     if done and is_main_process():
         log.info(

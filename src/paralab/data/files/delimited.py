@@ -31,15 +31,20 @@ def split(text: str, delimiter: str) -> tuple[list[str], Quoting]:
     """A cell that opens with a quote, but is not quoted as CSV does it, keeps its quotes."""
     if '"' not in text:
         return text.split(delimiter), Quoting.CLEAN
-    cells, quoting, start = [], Quoting.CLEAN, 0
-    while start <= len(text) and (cell := _cell(delimiter).match(text, start)):
+    cells, quoting = [], Quoting.CLEAN
+    for cell in _matches(text, delimiter):
         cells.append(cell[0] if cell["quoted"] is None else cell["quoted"].replace('""', '"'))
         if cell["open"] is not None:
             quoting = Quoting.OPEN
         elif cell["quoted"] is None and cell[0].lstrip().startswith('"'):
             quoting = Quoting.STRAY
-        start = cell.end() + 1
     return cells, quoting
+
+
+def as_written(text: str, delimiter: str, width: int) -> list[str]:
+    """The cells that `rows` finds in a row, each with any quotes that it has in the file."""
+    cells = [cell[0] for cell in _matches(text, delimiter)]
+    return text.split("\t") if _quotes_are_text(text, delimiter, len(cells), width) else cells
 
 
 def rows(
@@ -55,10 +60,9 @@ def rows(
             if more := _continuation(line, [own for _, own in ahead], delimiter, width, file):
                 text = "\n".join([text, *(ahead.popleft()[1] for _ in range(more))])
                 cells, quoting = split(text, delimiter)
-        if delimiter == "\t":  # where a quote is often plain text
-            if len(cells) != width == text.count("\t") + 1:
-                cells = text.split("\t")
-        elif quoting is not Quoting.CLEAN and not warned:
+        if _quotes_are_text(text, delimiter, len(cells), width):
+            cells = text.split("\t")
+        elif delimiter != "\t" and quoting is not Quoting.CLEAN and not warned:
             log.warning(
                 "%s, line %d has a stray quote. Such quotes are read as text.", file, number
             )
@@ -86,6 +90,18 @@ def _continuation(line: Line, ahead: list[str], delimiter: str, width: int, file
                 'Close it, and write a quote within a quoted cell as "".'
             )
     return more
+
+
+def _quotes_are_text(text: str, delimiter: str, found: int, width: int) -> bool:
+    """As they often are between tabs."""
+    return delimiter == "\t" and found != width == text.count("\t") + 1
+
+
+def _matches(text: str, delimiter: str) -> Iterator[re.Match[str]]:
+    start = 0
+    while start <= len(text) and (cell := _cell(delimiter).match(text, start)):
+        yield cell
+        start = cell.end() + 1
 
 
 @cache

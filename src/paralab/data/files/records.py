@@ -16,7 +16,7 @@ MOST_BYTES_AT_ONCE = 250_000_000
 
 
 def json_document(file: File) -> Any:
-    return _parse(_whole(read_lines(file), file), 1, file)
+    return parse_json(_whole(read_lines(file), file), 1, file)
 
 
 def json_records(file: File) -> Iterator[tuple[int, Any]]:
@@ -26,13 +26,19 @@ def json_records(file: File) -> Iterator[tuple[int, Any]]:
     head = [line for _, line in zip(range(2), filled, strict=False)]
     if _has_a_record_a_line([line for _, line in head], file):
         for number, line in chain(head, filled):
-            yield number, _parse(line, number, file)
+            yield number, parse_json(line, number, file)
     elif head:
         yield from enumerate(_records(json_document(file)), start=1)
 
 
 def workbook_rows(file: File, sheet: str | None) -> Iterator[tuple[int, list[Any]]]:
     """A formula gives the value that was saved with it."""
+    for number, cells in enumerate(workbook_cells(file, sheet), start=1):
+        yield number, [cell.value for cell in cells]
+
+
+def workbook_cells(file: File, sheet: str | None, formulas: bool = False) -> Iterator[Any]:
+    """Each row as openpyxl's cells."""
     from openpyxl import load_workbook
 
     with file.open() as stream:
@@ -40,10 +46,10 @@ def workbook_rows(file: File, sheet: str | None) -> Iterator[tuple[int, list[Any
     _require_small(len(content), file)
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles
-            book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            book = load_workbook(io.BytesIO(content), read_only=True, data_only=not formulas)
         chosen = _sheet(book, sheet, file)
         chosen.reset_dimensions()  # some programs write wrong ones
-        yield from enumerate(map(list, chosen.iter_rows(values_only=True)), start=1)
+        yield from chosen.iter_rows()
     except ParalabError:
         raise
     except Exception as error:  # zip, XML and openpyxl share no narrower class
@@ -114,7 +120,7 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _parse(text: str, first_line: int, file: File) -> Any:
+def parse_json(text: str, first_line: int, file: File) -> Any:
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:

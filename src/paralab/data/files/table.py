@@ -51,6 +51,8 @@ class Table(NamedTuple):
     rows: Iterator[Row]  # all of them, the head too
     has_header: bool
     lines_above: int = 0  # that are not blank, as a title
+    header_line: int = 0  # the last line before the rows
+    delimiter: str = delimited.NO_DELIMITER
 
     def repeats_header(self, row: Row) -> bool:
         """As in files that were joined."""
@@ -85,7 +87,9 @@ def _from_lines(file: File, known: Known) -> Table:
     plain = file.suffix not in (".csv", ".tsv")
     splits = {d: [(n, delimited.split(line, d)[0]) for n, line in head] for d in "\t,;|"}
     headers = {d: _header(own, known, least=1 + plain) for d, own in splits.items()}
-    delimiter = max(headers, key=lambda d: (headers[d].known, len(headers[d].names)))
+    delimiter = max(
+        headers, key=lambda d: (headers[d].known, -headers[d].line, len(headers[d].names))
+    )
     header = headers[delimiter]
     if not header.known:
         widths = {d: _usual_width(splits[d], d) for d in ("\t" if plain else "\t,;|")}
@@ -96,7 +100,8 @@ def _from_lines(file: File, known: Known) -> Table:
     body = islice(lines, header.line, None)
     if plain and len(header.names) == 1:
         return _table(file, header, ((number, [line]) for number, line in body))
-    return _table(file, header, delimited.rows(body, delimiter, len(header.names), file))
+    rows = delimited.rows(body, delimiter, len(header.names), file)
+    return _table(file, header, rows)._replace(delimiter=delimiter)
 
 
 def _from_grid(file: File, grid: Grid, known: Known) -> Table:
@@ -164,7 +169,7 @@ def _table(file: File, header: _Header, grid: Grid) -> Table:
         ),
         HEAD_ROWS,
     )
-    return Table(file, columns, head, rows, header.known > 0, header.lines_above)
+    return Table(file, columns, head, rows, header.known > 0, header.lines_above, header.line)
 
 
 def _numbers(width: int) -> list[str]:

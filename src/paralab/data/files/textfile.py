@@ -26,7 +26,7 @@ _NOT_UTF8 = re.compile("[\udc80-\udcff]")  # what "surrogateescape" makes of an 
 _NOT_WESTERN = re.compile("[À-ÿ][¡-ÿ]{3}")  # what Windows-1252 makes of Russian, Greek or Chinese
 
 
-def read_lines(source: File | Path | str) -> Iterator[str]:
+def read_lines(source: File | Path | str, keep_ends: bool = False) -> Iterator[str]:
     r"""Stream the lines of a file or a pipe, blank ones too, without their ends: \n, \r\n or \r.
 
     It may be compressed, and in UTF-8, in UTF-16 with a byte order mark, or in Windows-1252.
@@ -40,8 +40,9 @@ def read_lines(source: File | Path | str) -> Iterator[str]:
         utf16 = stream.peek(2).startswith(_UTF16_MARKS)
         encoding, errors = ("utf-16", "strict") if utf16 else ("utf-8-sig", "surrogateescape")
         try:
-            with io.TextIOWrapper(stream, encoding, errors) as text:
-                yield from _with_windows_fallback(text, file)
+            with io.TextIOWrapper(stream, encoding, errors, newline="") as text:
+                for line in _with_windows_fallback(text, file):
+                    yield line if keep_ends else line.rstrip("\r\n")
         except UnicodeError as error:
             raise ParalabError(
                 f"{file} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
@@ -65,4 +66,4 @@ def _with_windows_fallback(lines: Iterable[str], file: File) -> Iterator[str]:
             if not warned:
                 log.warning("%s, line %d is not UTF-8; reading it as Windows-1252.", file, number)
                 warned = True
-        yield line.removesuffix("\n").removeprefix("\ufeff")  # joined files keep their marks
+        yield line.removeprefix("\ufeff")  # joined files keep their marks

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from paralab.data.files import columns
 from paralab.data.files.archive import File
-from paralab.data.files.table import TABLE_SUFFIXES, Table, column_key, read_table
+from paralab.data.files.table import TABLE_SUFFIXES, Row, Table, column_key, read_table
 from paralab.data.files.textfile import read_lines
 from paralab.errors import ParalabError
 
@@ -29,18 +29,17 @@ class Column(NamedTuple):
         if file.suffix not in TABLE_SUFFIXES and self.name is None:
             yield from ([line] for line in read_lines(file))
             return
-        table = read_table(file, self._is_known, self.sheet)
-        keys = self._choose(table)
+        table, keys = self.table()
         for row in table.rows:
-            if row.too_wide:
-                raise ParalabError(
-                    f"{table.where(row)} does not fit the {len(table.columns)} columns. Put "
-                    "quotes around a cell that holds the delimiter."
-                )
             if any(isinstance(row.cells.get(key), dict) and not row.texts(key) for key in keys):
                 raise ParalabError(f"{table.where(row)} holds an object, not a text. Flatten it.")
             if len(table.columns) == 1 or not (row.is_empty or table.repeats_header(row)):
                 yield [text for key in keys for text in row.texts(key)] or [""]
+
+    def table(self) -> tuple[Table, list[str]]:
+        """The table, which refuses a row that does not fit it, and the keys of this column."""
+        table = read_table(File(self.path.expanduser()), self._is_known, self.sheet)
+        return table._replace(rows=_fitting(table)), self._choose(table)
 
     def _is_known(self, key: str) -> bool:
         is_named = not key.isdecimal() and key == column_key(self.name)
@@ -59,6 +58,16 @@ class Column(NamedTuple):
             f"Cannot tell which column of {table.file} to read: {columns.describe(table)}. "
             f"Give {self.flag} its name, or its number if there is no header."
         )
+
+
+def _fitting(table: Table) -> Iterator[Row]:
+    for row in table.rows:
+        if row.too_wide:
+            raise ParalabError(
+                f"{table.where(row)} does not fit the {len(table.columns)} columns. Put "
+                "quotes around a cell that holds the delimiter."
+            )
+        yield row
 
 
 def read_aligned(sources: Sequence[Column]) -> list[list[list[str]]]:

@@ -1,0 +1,142 @@
+"""A file, written again with paraphrases after each of its rows."""
+
+import hashlib
+import logging
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+
+from tqdm import tqdm
+
+from paralab import methods
+from paralab.atomic import is_draft, staged
+from paralab.augmentation.formats.document import Document, Version
+from paralab.augmentation.journal import Journal
+from paralab.augmentation.settings import Rewording
+from paralab.data.clusters import sentence_key
+from paralab.decoding.paraphraser import Paraphraser
+from paralab.errors import ParalabError
+
+ROWS_SAVED_TOGETHER = 64
+
+# A text's paraphrases with their scores, and why it has none.
+Found = tuple[list[tuple[str, float]], str]
+
+
+@dataclass
+class Summary:
+    originals: int = 0
+    added: int = 0
+    left_alone: Counter[str] = field(default_factory=Counter)  # rows, by the reason
+
+    def __str__(self) -> str:
+        lines = [f"{self.added:,} new rows beside {self.originals:,} originals."]
+        if self.left_alone:
+            lines.append(f"{self.left_alone.total():,} of those got none, mostly because:")
+            lines += [f"{n:8,}  {reason}" for reason, n in self.left_alone.most_common(3)]
+        return "\n".join(lines)
+
+
+def augment(document: Document, how: Rewording) -> Summary:
+    """The outputs appear once they are whole. After a stop, the same call goes on."""
+    _require_free(document)
+    out, digests = document.outputs[0], _digests(document.inputs)
+    with Journal.open(out) as journal, ExitStack() as stack:
+        place = {"column": document.column.name, "sheet": document.column.sheet}
+        journal.require({"input": digests, **place, **asdict(how)}, out)
+        summary = Summary(_survey(document, how, journal))
+        model = methods.load(how.model, how.overrides)
+        drafts = [stack.enter_context(staged(_tidied(path))) for path in document.outputs]
+        rows = _versions(document, model, how, journal, summary)
+        with _without_warnings(), tqdm(rows, "augmenting", summary.originals, unit=" rows") as bar:
+            document.write(bar, drafts)
+        if _digests(document.inputs) != digests:
+            raise ParalabError(
+                f"{document.inputs[0]} was changed meanwhile, so nothing is written."
+            )
+        _require_free(document)
+    return summary
+
+
+def _survey(document: Document, how: Rewording, journal: Journal) -> int:
+    """Check all of the input before the slow part, note its texts, and count its rows."""
+    rows = filled = 0
+    for text in document.texts():
+        journal.is_new(sentence_key(text))
+        rows, filled = rows + 1, filled + bool(text.strip())
+    with _without_warnings():
+        document.check(rows * (how.originals + how.n))
+    if not filled:
+        where = f" in the column {document.column.name!r}" if document.column.name else ""
+        raise ParalabError(f"{document.inputs[0]} has no text{where}. Check that it is the one.")
+    return rows
+
+
+def _versions(
+    document: Document, model: Paraphraser, how: Rewording, journal: Journal, summary: Summary
+) -> Iterator[list[Version]]:
+    texts, origins = document.texts(), count(1)
+    for number, batch in enumerate(iter(lambda: list(islice(texts, ROWS_SAVED_TOGETHER)), [])):
+        for found, reason in journal.batch(number, partial(_reword, model, batch, how, number)):
+            origin = next(origins)
+            new = [Version(origin, *own) for own in found if journal.is_new(sentence_key(own[0]))]
+            summary.added += len(new)
+            if not new:
+                summary.left_alone["the file has its paraphrases" if found else reason] += 1
+            yield [Version(origin)] * how.originals + new
+
+
+def _reword(model: Paraphraser, texts: Sequence[str], how: Rewording, number: int) -> list[Found]:
+    # A seed for each batch, so that a stop changes no result; and for each copy, its word set.
+    rng, options = random.Random(f"{how.seed} {number}"), how.options
+    copies, n = (how.n, 1) if how.sample else (1, how.n)
+    draws = [list(model.answers(texts, n, rng.getrandbits(32), **options)) for _ in range(copies)]
+    return [
+        ([(p.text, p.score) for answer in own for p in answer.paraphrases], own[0].shortfall or "")
+        for own in zip(*draws, strict=True)
+    ]
+
+
+def _require_free(document: Document) -> None:
+    if len({path.resolve() for path in document.outputs}) < len(document.outputs):
+        raise ParalabError("Two outputs have the same path. Give each its own.")
+    for path in document.outputs:
+        if any(path.resolve() == own.resolve() for own in document.inputs):
+            raise ParalabError(f"{path} is an input, which is never overwritten. Name a new file.")
+        if path.exists():
+            raise ParalabError(f"{path} already exists. Remove it, or name a new file.")
+
+
+def _digests(paths: Sequence[Path]) -> list[str]:
+    digests = []
+    for path in paths:
+        if not path.is_file():  # a pipe could be read only once
+            raise ParalabError(f"{path} is not a file. Check the path.")
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digests
+
+
+def _tidied(path: Path) -> Path:
+    """Without the drafts of a process that was killed."""
+    for other in path.parent.glob(".*.partial"):
+        if is_draft(other) and other.name.rsplit(".", 2)[0] == f".{path.name}":
+            other.unlink()
+    return path
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """For each reading of the input after the first."""
+    logger = logging.getLogger("paralab.data.files")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

@@ -1,0 +1,43 @@
+"""A sentence a line, alone or beside its translations. The marks go to a file of their own."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+from paralab.augmentation.formats.document import Document, Versions
+from paralab.data.files.textfile import read_lines
+from paralab.errors import ParalabError
+
+
+@dataclass
+class Lines(Document):
+    def __post_init__(self) -> None:
+        self.outputs.append(Path(f"{self.outputs[0]}.origins"))
+
+    def texts(self) -> Iterator[str]:
+        return (lines[0] for lines in self._aligned())
+
+    def write(self, versions: Versions, paths: Sequence[Path]) -> None:
+        with ExitStack() as stack:
+            files = [stack.enter_context(p.open("w", encoding="utf-8", newline="")) for p in paths]
+            for (original, *others), own in zip(self._aligned(), versions, strict=True):
+                for version in own:
+                    text = original if version.text is None else " ".join(version.text.split())
+                    lines = [text, *others, "\t".join(version.marks)]
+                    for file, line in zip(files, lines, strict=True):
+                        file.write(f"{line}\n")
+
+    def _aligned(self) -> Iterator[tuple[str, ...]]:
+        """Blank lines past the end of another file do not count."""
+        for number, lines in enumerate(zip_longest(*map(read_lines, self.inputs)), start=1):
+            if None not in lines:
+                yield lines
+            elif longer := [
+                p for p, own in zip(self.inputs, lines, strict=True) if own and own.strip()
+            ]:
+                raise ParalabError(
+                    f"The files are not aligned: {longer[0]} has a line {number:,}, and "
+                    f"{self.inputs[lines.index(None)]} has none. Give each a line for every item."
+                )

@@ -1,0 +1,80 @@
+"""paralab augment and augment-nmt"""
+
+from argparse import BooleanOptionalAction, Namespace
+from pathlib import Path
+from typing import Any
+
+from paralab.augmentation.settings import NMT, NmtSettings, Rewording
+from paralab.cli.models import DECODING_HELP, KEEP_HELP, MODEL_HELP, add_preset_flags
+from paralab.data.files.texts import Column
+from paralab.training.recipe import parse_request
+
+
+def add_verbs(verbs: Any) -> None:
+    verb = verbs.add_parser("augment", help="add paraphrases to a file", epilog=DECODING_HELP)
+    verb.set_defaults(verb=_augment)
+    verb.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    file = {"metavar": "FILE", "type": _path, "required": True}
+    verb.add_argument("--input", **file, help="CSV, TSV, JSON Lines, xlsx, or a sentence a line")
+    verb.add_argument("--out", **file, help="a new file, of the same format")
+    verb.add_argument("--column", metavar="NAME", help="the one to reword, by name or number")
+    verb.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    verb.add_argument(
+        "--parallel",
+        metavar=("FILE", "OUT"),
+        type=_path,
+        nargs=2,
+        action="append",
+        default=[],
+        help="a file that is aligned with the input by line, and its new file; repeatable",
+    )
+    verb.add_argument("-n", type=int, default=1, help="the most paraphrases of each text")
+    verb.add_argument("--seed", type=int, default=0, help="repeats any sampling")
+    for flag, purpose in [
+        ("--sample", "draw each paraphrase apart, by sampling"),
+        ("--balance", "write each original n times"),
+    ]:
+        verb.add_argument(flag, action=BooleanOptionalAction, help=f"{purpose}; on with --parallel")
+    add_preset_flags(verb)
+    verb.add_argument("--keep", metavar="PHRASE", action="append", default=[], help=KEEP_HELP)
+
+    # No prefix, so that its flags all go to the parser of settings.
+    purpose = "train translators with and without paraphrases, and compare them"
+    verb = verbs.add_parser(NMT, help=purpose, prefix_chars="\0", add_help=False)
+    verb.set_defaults(verb=_experiment)
+    verb.add_argument("settings", nargs="*")
+
+
+def _augment(options: Namespace) -> None:
+    from paralab.augmentation.augment import augment
+    from paralab.augmentation.formats import open_document
+
+    sample, balance = (
+        bool(options.parallel) if given is None else given
+        for given in (options.sample, options.balance)
+    )
+    how = Rewording(
+        model=options.model,
+        n=options.n,
+        seed=options.seed,
+        sample=sample,
+        balance=balance,
+        preset=options.preset,
+        novelty=options.novelty,
+        keep=options.keep,
+        decoding=sorted(f"{name}={value}" for name, value in options.decoding.items()),
+    )
+    column = Column(options.input, name=options.column, sheet=options.sheet)
+    print(augment(open_document(column, options.out, options.parallel), how))
+
+
+def _experiment(options: Namespace) -> None:
+    request = parse_request(NMT, NmtSettings, options.settings, command=f"paralab {NMT}")
+    from paralab.augmentation.nmt.experiment import run_experiment
+
+    if report := run_experiment(request):
+        print(report)
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()

@@ -1,0 +1,43 @@
+from dataclasses import dataclass, field, replace
+
+import pytest
+
+from paralab import Paraphraser, methods
+from paralab.decoding.candidates import Candidate, Draw
+from paralab.decoding.settings import DecodingSettings
+
+
+@dataclass
+class Scripted(Paraphraser):
+    """Writes what `script` makes of a text and a seed."""
+
+    script: object = lambda text, seed: [f"{text} again", f"{text} anew"]
+    asked: list = field(default_factory=list)
+
+    def _obstacle(self, text):
+        return None if text else "it has no words"
+
+    def _draw(self, texts, n, seed):
+        self.asked += texts
+        return [Draw([Candidate(own, 0.5) for own in self.script(t, seed)], []) for t in texts]
+
+
+@pytest.fixture
+def model(monkeypatch):
+    model = Scripted(decoding=DecodingSettings())
+    monkeypatch.setattr(methods, "load", lambda name, overrides: replace(model))
+    return model
+
+
+@pytest.fixture
+def augment(model, paralab_command, tmp_path, monkeypatch):
+    """`paralab augment` from in.SUFFIX, which gets any `content`, to out.SUFFIX."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(suffix, content, *flags):
+        if content is not None:
+            (tmp_path / f"in.{suffix}").write_bytes(content.encode())
+        files = ["--input", f"in.{suffix}", "--out", f"out.{suffix}"]
+        return paralab_command("augment", "model", *files, "--preset", "paper", *flags)
+
+    return call
