@@ -64,12 +64,12 @@ def measure(run, dataset) -> dict:
 
 
 def _corpus_growth(evaluator, batches) -> dict:
-    """All of the pairs over a tenth of them, with empty caches."""
+    """All of the pairs over a tenth of them, each with no loss or match cached."""
     pairs, costs = evaluator.coverage.pairs, []
-    for part in (pairs[: len(pairs) // 10], pairs):
+    for part in (pairs, pairs[: len(pairs) // 10]):
         fresh = RuleEvaluator(evaluator.pg_alpha, Coverage(part), evaluator.settings)
         costs.append((sum(timed(fresh.score, batch)[1] for batch in batches), fresh.misses))
-    (few, few_losses), (many, many_losses) = costs
+    (many, many_losses), (few, few_losses) = costs
     return {"pairs": len(pairs), "time": many / few, "losses_needed": many_losses / few_losses}
 
 

@@ -16,7 +16,6 @@ from paralab.evaluation.judges import judged
 WAYS = {
     "best": ({}, "best", 300),
     "fast": ({}, "fast", 1000),
-    "fast_ctranslate2": ({"search.runtime": "ctranslate2"}, "fast", 1000),
     "rules_alone": ({"rules_alone": True}, "fast", 2000),
 }
 SCORED = 300
@@ -25,13 +24,15 @@ TINY_MODEL = Path(__file__).parents[2] / "tests" / "fixtures" / "format-1" / "ru
 
 
 def measure(run, dataset) -> dict:
-    results = {}
+    results, written = {}, {}
     for name, (settings, preset, count) in WAYS.items():
         model, clusters = paralab.load(run, settings), items(dataset, "test", count)
         run_model(model, items(dataset, "valid", 4), preset=preset)  # loading is not timed
-        (_, records), seconds = timed(run_model, model, clusters, preset=preset)
+        (_, written[name]), seconds = timed(run_model, model, clusters, preset=preset)
+        results[name] = {"sentences_per_second": len(clusters) / seconds}
+    print("Timed, and now judging:", results, file=sys.stderr)
+    for name, records in written.items():
         scores = score_records(judged(records[:SCORED]), "ruler")
-        results[name] = {"sentences_per_second": len(records) / seconds}
         results[name] |= {key: scores[key] for key in ("ibleu", "kept", "good", "copies")}
     return results
 

@@ -28,7 +28,7 @@ def test_no_new_row_repeats_an_earlier_or_a_later_one(augment, model):
     result = augment("csv", "text,label\nfirst,a\nfirst,a\n,b\nlast,c\n", "-n", 3)
     texts = [line.split(",")[0] for line in Path("out.csv").read_text().splitlines()]
     assert texts == ["text", "first", "new", "first", "", "last"]
-    assert "1 new rows beside 4 originals" in result.out and "it has no words" in result.out
+    assert "1 paraphrases added to 4 rows" in result.out and "it has no words" in result.out
 
 
 def test_it_goes_on_after_a_stop_to_the_same_result(augment, model):
@@ -90,6 +90,10 @@ def test_a_file_written_meanwhile_stops_it(augment, model, name):
         ("csv", MANY + "a,b,c\n", [], "line 202 does not fit"),
         ("csv", "text,label\n,a\n", [], "has no text"),
         ("csv", "text,augment_origin\na,1\n", [], "has been augmented"),
+        ("csv", 'text,"label\n(final)"\na,b\n', [], "runs over its line"),
+        ("csv", "Text,text\na,b\n", ["--column", "text"], "several columns"),
+        ("txt", "play jazz\tmusic\n", [], "tabs between columns"),
+        ("en", "a\nb\rc\n", ["--parallel", "in.en", "out.de"], "line 2 has a lone carriage"),
         ("csv", MANY, ["--parallel", "in.csv", "more.csv"], "a sentence a line"),
         ("en", "a\n", ["--parallel", __file__, "out.py"], "not aligned"),
         ("en", "a\n", ["--parallel", "in.en", "out.en"], "the same path"),
@@ -100,7 +104,7 @@ def test_a_file_written_meanwhile_stops_it(augment, model, name):
 def test_a_mistake_shows_before_any_work(augment, model, suffix, content, flags, message):
     result = augment(suffix, content, *flags)
     assert result.status == 1 and message in result.err and not model.asked
-    assert files() == [f"in.{suffix}"] and Path(f"in.{suffix}").read_text() == content
+    assert files() == [f"in.{suffix}"] and Path(f"in.{suffix}").read_bytes() == content.encode()
 
 
 def test_sampling_is_the_papers_unless_the_user_says_otherwise():

@@ -137,6 +137,11 @@ def test_parallel_text_gets_a_draw_for_each_copy_and_as_many_originals(augment, 
     assert marks[9:] == ["3\t"] * 3 + ["3\t0.5000"] * 3
 
 
+def test_half_a_character_is_carried_and_never_reaches_the_model(augment, model):
+    augment("jsonl", '{"text": "cut \\ud83d"}\n{"_text": "other"}', "--column", "text")
+    assert model.asked == ["cut ?"] and '"cut \\ud83d"' in written("out.jsonl")
+
+
 def test_banking77_comes_back_whole(augment, corpora):
     path = corpora / "banking77" / "train.csv"
     assert augment("csv", written(path), "--column", "text").status == 0

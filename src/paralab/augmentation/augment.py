@@ -22,6 +22,8 @@ from paralab.data.clusters import sentence_key
 from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
 
+log = logging.getLogger(__name__)
+
 ROWS_SAVED_TOGETHER = 64
 
 # A text's paraphrases with their scores, and why it has none.
@@ -35,7 +37,7 @@ class Summary:
     left_alone: Counter[str] = field(default_factory=Counter)  # rows, by the reason
 
     def __str__(self) -> str:
-        lines = [f"{self.added:,} new rows beside {self.originals:,} originals."]
+        lines = [f"{self.added:,} paraphrases added to {self.originals:,} rows."]
         if self.left_alone:
             lines.append(f"{self.left_alone.total():,} of those got none, mostly because:")
             lines += [f"{n:8,}  {reason}" for reason, n in self.left_alone.most_common(3)]
@@ -48,7 +50,9 @@ def augment(document: Document, how: Rewording) -> Summary:
     out, digests = document.outputs[0], _digests(document.inputs)
     with Journal.open(out) as journal, ExitStack() as stack:
         place = {"column": document.column.name, "sheet": document.column.sheet}
-        journal.require({"input": digests, **place, **asdict(how)}, out)
+        journal.require(
+            {"input": digests, **place, **asdict(how), "model": str(Path(how.model))}, out
+        )
         summary = Summary(_survey(document, how, journal))
         model = methods.load(how.model, how.overrides)
         drafts = [stack.enter_context(staged(_tidied(path))) for path in document.outputs]
@@ -65,15 +69,16 @@ def augment(document: Document, how: Rewording) -> Summary:
 
 def _survey(document: Document, how: Rewording, journal: Journal) -> int:
     """Check all of the input before the slow part, note its texts, and count its rows."""
-    rows = filled = 0
+    rows, first = 0, ""
     for text in document.texts():
         journal.is_new(sentence_key(text))
-        rows, filled = rows + 1, filled + bool(text.strip())
+        rows, first = rows + 1, first or text.strip()
     with _without_warnings():
         document.check(rows * (how.originals + how.n))
-    if not filled:
+    if not first:
         where = f" in the column {document.column.name!r}" if document.column.name else ""
         raise ParalabError(f"{document.inputs[0]} has no text{where}. Check that it is the one.")
+    log.info("%s has %s rows. The first text is %r", document.inputs[0], f"{rows:,}", first[:100])
     return rows
 
 
@@ -94,6 +99,8 @@ def _versions(
 def _reword(model: Paraphraser, texts: Sequence[str], how: Rewording, number: int) -> list[Found]:
     # A seed for each batch, so that a stop changes no result; and for each copy, its word set.
     rng, options = random.Random(f"{how.seed} {number}"), how.options
+    # JSON can spell half a character, which no tokenizer takes.
+    texts = [text.encode("utf-8", "replace").decode() for text in texts]
     copies, n = (how.n, 1) if how.sample else (1, how.n)
     draws = [list(model.answers(texts, n, rng.getrandbits(32), **options)) for _ in range(copies)]
     return [

@@ -88,6 +88,7 @@ class NmtSettings(RunSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require(self.source != self.target, "source and target must differ")
         require(not self.wandb.log_model, "wandb.log_model must be false, as no model is saved")
         require(
             self.averaged <= min(self.stage.validations, self.stage.steps),

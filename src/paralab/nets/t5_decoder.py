@@ -34,7 +34,7 @@ class T5Decoder:
             attention, real = block.layer[1].EncDecAttention, memory[visible]
             both = memory.new_zeros(2, *visible.shape, attention.inner_dim)
             both[:, visible] = torch.stack([attention.k(real), attention.v(real)])
-            keys, values = self._split(both).contiguous()
+            keys, values = (own.contiguous() for own in self._split(both))
             source.append((keys.float(), values))  # once, and not at each step
         inputs = torch.arange(len(memory), device=memory.device)
         past = [values[..., :0, :].expand(2, -1, -1, -1, -1) for _, values in source]

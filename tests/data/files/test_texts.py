@@ -60,3 +60,18 @@ def test_an_object_is_not_taken_for_an_empty_text(tmp_path):
     (path := tmp_path / "a.jsonl").write_text('{"text": {"en": "How are you?"}}\n')
     with pytest.raises(ParalabError, match="line 1 holds an object"):
         list(Column(path).read())
+
+
+@pytest.mark.parametrize(
+    "name, content, column",
+    [
+        ("a.csv", "text,intent,kind\nplay jazz,music,order\nsend it,text,question\n", "text"),
+        ("a.csv", "Text,,\nid,text,label\n1,play jazz,a\n2,send it,b\n", "text"),
+        ("a.tsv", "play jazz\tmusic\nsend it\tquestion\n", "1"),
+        ("a.tsv", "Questions, March\nid\ttext\tlabel\n1\tplay jazz\ta\n2\tsend it\tb\n", None),
+        ("a.txt", "text\tlabel\nplay jazz\ta\nsend it\tb\n", "text"),
+    ],
+)
+def test_neither_a_title_nor_a_label_is_taken_for_the_header(tmp_path, name, content, column):
+    (tmp_path / name).write_text(content)
+    assert list(Column(tmp_path / name, name=column).read()) == [["play jazz"], ["send it"]]

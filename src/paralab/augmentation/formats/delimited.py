@@ -24,11 +24,17 @@ _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 class Delimited(Grid):
     def check(self, rows: int) -> None:
         table, _ = self._table()
-        lines = islice(read_lines(table.file, keep_ends=True), table.header_line, None)
+        lines = read_lines(table.file, keep_ends=True)
+        header = "".join(list(islice(lines, table.header_line))[-1:])
+        if _is_open(header, table):
+            raise ParalabError(
+                f"{table.file}, line {table.header_line}: a name in the header runs over its "
+                "line. Take the line break out of it."
+            )
         for (line, text), (_, after) in pairwise(chain(_rows(table, lines), [(0, "")])):
             # Between tabs a lone quote is plain text, unless the next row is not one.
             fits = table.delimiter == "\t" and (not after or after.count("\t") >= text.count("\t"))
-            if not fits and split(text.rstrip("\r\n"), table.delimiter)[1] is Quoting.OPEN:
+            if not fits and _is_open(text, table):
                 raise ParalabError(
                     f"{table.file}, line {line}: a quote is not closed within "
                     f"{MOST_LINES_IN_A_ROW} lines. Close it, or save the file as xlsx."
@@ -61,6 +67,10 @@ def _rows(table: Table, lines: Iterator[str]) -> Iterator[tuple[int, str]]:
         text = "".join(islice(lines, after and after.line - row.line))
         if is_filled(row):
             yield row.line, text
+
+
+def _is_open(text: str, table: Table) -> bool:
+    return split(text.rstrip("\r\n"), table.delimiter)[1] is Quoting.OPEN
 
 
 def _cells(text: str, table: Table, delimiter: str) -> list[str]:

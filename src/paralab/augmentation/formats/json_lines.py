@@ -33,7 +33,7 @@ class JsonLines(Document):
 
     def _records(self) -> Iterator[tuple[str, dict[str, Any], str]]:
         """Each line, its object, and that object's name for the column."""
-        file, key = File(self.column.path), None
+        file, key, exact = File(self.column.path), None, None
         for number, text in enumerate(read_lines(file), start=1):
             if not (line := text.strip()):
                 continue
@@ -43,9 +43,8 @@ class JsonLines(Document):
                     'object such as {"text": "..."} on each line.'
                 )
             record, key = parse_json(line, number, file), key or self.column.table()[1][0]
-            fitting = (name for name in record if column_key(name) == key)
-            exact = self.column.name or ""
-            yield line, record, exact if exact in record else next(fitting, key)
+            exact = self.column.name if self.column.name in record else exact
+            yield line, record, exact or next((n for n in record if column_key(n) == key), key)
 
 
 def _replaced(line: str, name: str, text: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from paralab.augmentation.formats.document import Document, Versions
@@ -18,6 +18,15 @@ class Lines(Document):
 
     def texts(self) -> Iterator[str]:
         return (lines[0] for lines in self._aligned())
+
+    def check(self, rows: int) -> None:
+        if len(self.inputs) > 1:
+            for path in self.inputs:
+                _require_plain_ends(path)
+        elif all("\t" in text.strip() for text in islice(filter(str.strip, self.texts()), 20)):
+            raise ParalabError(
+                f"{self.inputs[0]} has tabs between columns. Name one with --column."
+            )
 
     def write(self, versions: Versions, paths: Sequence[Path]) -> None:
         with ExitStack() as stack:
@@ -41,3 +50,17 @@ class Lines(Document):
                     f"The files are not aligned: {longer[0]} has a line {number:,}, and "
                     f"{self.inputs[lines.index(None)]} has none. Give each a line for every item."
                 )
+
+
+def _require_plain_ends(path: Path) -> None:
+    """Among line feeds, a lone carriage return may be a line's end or a part of it."""
+    first: dict[str, int] = {}
+    for number, line in enumerate(read_lines(path, keep_ends=True), start=1):
+        if line.endswith(("\r", "\n")):
+            first.setdefault(line[-1], number)
+    if len(first) > 1:
+        line_number = first["\r"]
+        raise ParalabError(
+            f"{path}, line {line_number:,} has a lone carriage return, which could put the files "
+            "out of step. Remove it."
+        )

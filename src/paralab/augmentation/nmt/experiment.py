@@ -16,6 +16,7 @@ from paralab.augmentation.nmt import pairs, scores
 from paralab.augmentation.settings import NMT, NmtSettings
 from paralab.data.bitext import Lines
 from paralab.evaluation.report import table
+from paralab.training import seen
 from paralab.training.checkpoint_file import SafeCheckpointIO
 from paralab.training.distributed import is_main_process, process_rank, shared_map
 from paralab.training.recipe import Request
@@ -46,6 +47,7 @@ def run_experiment(request: Request) -> str | None:
     splits = pairs.split(bitext, (request.data or Path()).parent, settings)
     # A fault of the paraphraser's shows before the folder is tied to it.
     methods.load(how.model, how.overrides).answers([], how.n, **how.options)
+    seen.warn_of_leaks(how.model, [[target] for _, target in splits.test])
     digest = hashlib.sha256(json.dumps(splits).encode()).hexdigest()
     with Run.open(request.run_folder(NMT, bitext.name), NMT, bitext.label, digest, settings) as run:
         with run.clock.timing("paraphrasing"):

@@ -17,8 +17,8 @@ Outputs = Sequence[Sequence[str]]
 def compare(original: Outputs, augmented: Outputs, lines: Lines) -> dict[str, Any]:
     before, after = mean_bleu(original, lines), mean_bleu(augmented, lines)
     return {
-        "original": {"bleu": before.value, "interval": before.interval},
-        "augmented": {"bleu": after.value, "interval": after.interval},
+        "original": _figures(before, original),
+        "augmented": _figures(after, augmented),
         "gain": after.minus(before)._asdict(),
     }
 
@@ -32,6 +32,12 @@ def mean_bleu(outputs: Outputs, lines: Lines) -> Tally:
     ]
     starts = range(0, len(outputs) * bleu.width, bleu.width)
     return Tally(counts, lambda sums: fmean(bleu.figure(sums[i : i + bleu.width]) for i in starts))
+
+
+def _figures(bleu: Tally, outputs: Outputs) -> dict[str, Any]:
+    """A translation that never ends is empty, so their share could explain a difference."""
+    unfinished = 100 * fmean(not text for texts in outputs for text in texts)
+    return {"bleu": bleu.value, "interval": bleu.interval, "unfinished": unfinished}
 
 
 def signature() -> str:

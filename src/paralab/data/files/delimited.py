@@ -87,7 +87,8 @@ def _continuation(line: Line, ahead: list[str], delimiter: str, width: int, file
         if more > 1:
             raise ParalabError(
                 f"{file}, line {number}: a quote opens and swallows the {more} rows after it. "
-                'Close it, and write a quote within a quoted cell as "".'
+                'Close it, and write a quote within a quoted cell as "". If they are one cell, '
+                "save the file as xlsx."
             )
     return more
 

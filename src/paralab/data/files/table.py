@@ -23,7 +23,9 @@ HEAD_LINES, HEAD_ROWS = 30, 1000
 _ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _LIST = re.compile(rf"\[(\s*+({_ITEM})\s*+,?)++\s*\]")
 
-Known = Callable[[str], Any]  # true for the key of a column that the caller knows
+# True for the key of a column that the caller knows, and NAMED for one that the user has named.
+Known = Callable[[str], Any]
+NAMED = 1000
 Grid = Iterable[tuple[int, list[Any]]]
 
 
@@ -52,6 +54,7 @@ class Table(NamedTuple):
     has_header: bool
     lines_above: int = 0  # that are not blank, as a title
     header_line: int = 0  # the last line before the rows
+    repeated: frozenset[str] = frozenset()  # keys that several of the header's names have
     delimiter: str = delimited.NO_DELIMITER
 
     def repeats_header(self, row: Row) -> bool:
@@ -68,7 +71,7 @@ def column_key(name: object) -> str:
 
 
 def read_table(file: File, known: Known, sheet: str | None = None) -> Table:
-    """The header is the one of the first lines that has the most `known` names."""
+    """The header is the one of the first lines that has the most `known` names, or a NAMED one."""
     if file.suffix in WORKBOOK_SUFFIXES:
         return _from_grid(file, workbook_rows(file, sheet), known)
     if file.suffix not in JSON_SUFFIXES:
@@ -87,9 +90,7 @@ def _from_lines(file: File, known: Known) -> Table:
     plain = file.suffix not in (".csv", ".tsv")
     splits = {d: [(n, delimited.split(line, d)[0]) for n, line in head] for d in "\t,;|"}
     headers = {d: _header(own, known, least=1 + plain) for d, own in splits.items()}
-    delimiter = max(
-        headers, key=lambda d: (headers[d].known, -headers[d].line, len(headers[d].names))
-    )
+    delimiter = max(headers, key=lambda d: (headers[d].known, len(headers[d].names)))
     header = headers[delimiter]
     if not header.known:
         widths = {d: _usual_width(splits[d], d) for d in ("\t" if plain else "\t,;|")}
@@ -121,15 +122,21 @@ class _Header(NamedTuple):
 
 
 def _header(head: Grid, known: Known, least: int) -> _Header:
-    best, above = _Header(0, []), 0
+    best, above, widest = _Header(0, []), 0, 0
     for line, cells in head:
         names = list(map(column_key, cells))
-        count = sum(bool(name and known(name)) for name in names)
-        # "Question?" among sentences is one of them.
-        is_sentence = above and count == 1 and any(str(c).endswith(tuple(".?!")) for c in cells)
-        if count >= least and count > best.known and not is_sentence:
+        found, filled = (
+            [own for name in names if name and (own := known(name))],
+            sum(map(bool, names)),
+        )
+        # The first line with the user's name wins, unless it is a title and a later one is not.
+        count = NAMED + (filled > 1) if NAMED in found else len(found)
+        # "Question?" among sentences is one of them, and so is "question" among labels.
+        is_sentence = above and any(str(cell).endswith(tuple(".?!")) for cell in cells)
+        is_row = (is_sentence and 1 in (count, filled)) or (count == 1 and 1 < filled <= widest)
+        if count >= least and count > best.known and not is_row:
             best = _Header(count, names, line, above)
-        above += any(names)
+        above, widest = above + any(names), max(widest, filled)
     return best
 
 
@@ -169,7 +176,9 @@ def _table(file: File, header: _Header, grid: Grid) -> Table:
         ),
         HEAD_ROWS,
     )
-    return Table(file, columns, head, rows, header.known > 0, header.lines_above, header.line)
+    repeated = frozenset(name for name, count in Counter(header.names).items() if count > 1)
+    has_header = header.known > 0
+    return Table(file, columns, head, rows, has_header, header.lines_above, header.line, repeated)
 
 
 def _numbers(width: int) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from paralab.data.files import columns
 from paralab.data.files.archive import File
-from paralab.data.files.table import TABLE_SUFFIXES, Row, Table, column_key, read_table
+from paralab.data.files.table import NAMED, TABLE_SUFFIXES, Row, Table, column_key, read_table
 from paralab.data.files.textfile import read_lines
 from paralab.errors import ParalabError
 
@@ -41,11 +41,17 @@ class Column(NamedTuple):
         table = read_table(File(self.path.expanduser()), self._is_known, self.sheet)
         return table._replace(rows=_fitting(table)), self._choose(table)
 
-    def _is_known(self, key: str) -> bool:
-        is_named = not key.isdecimal() and key == column_key(self.name)
-        return is_named or any(pattern.fullmatch(key) for pattern in _USUAL)
+    def _is_known(self, key: str) -> int:
+        if not key.isdecimal() and key == column_key(self.name):
+            return NAMED
+        return any(pattern.fullmatch(key) for pattern in _USUAL)
 
     def _choose(self, table: Table) -> list[str]:
+        if self.name is not None and column_key(self.name) in table.repeated:
+            raise ParalabError(
+                f"{table.file} has several columns named like {self.name!r}. Rename the others, "
+                f"or give {self.flag} its number."
+            )
         if self.name is not None:
             return [columns.named(table, self.name)]
         found = columns.matching(table, self.usual)
@@ -65,7 +71,7 @@ def _fitting(table: Table) -> Iterator[Row]:
         if row.too_wide:
             raise ParalabError(
                 f"{table.where(row)} does not fit the {len(table.columns)} columns. Put "
-                "quotes around a cell that holds the delimiter."
+                "quotes around a cell that holds the delimiter, and nothing beside the table."
             )
         yield row
 
