@@ -20,7 +20,8 @@ from paralab.training.model_folder import ModelFolder
 
 # What an output may have beyond the length of its source or its draft.
 EXTRA_TOKENS = 12
-SCORING_BATCH = 48
+# A batch to score ends at its most rows, or past its fewest once they have grown this much longer.
+FEWEST_ROWS, MOST_ROWS, GROWTH = 12, 64, 1.2
 
 
 class Prompt(NamedTuple):
@@ -70,11 +71,8 @@ class Writer(ABC):
     def losses(self, examples: Sequence[Example]) -> list[float]:
         """Each target's cross-entropy per token."""
         device = device_of(self.network)
-        sizes = [(len(source) // 6, len(target)) for source, target in examples]
-        order = sorted(range(len(examples)), key=sizes.__getitem__)
         losses = [0.0] * len(examples)
-        for start in range(0, len(order), SCORING_BATCH):
-            rows = order[start : start + SCORING_BATCH]
+        for rows in _alike([len(source) + len(target) for source, target in examples]):
             sides = zip(*(examples[row] for row in rows), strict=True)
             source, target = (pad(side).to(device) for side in sides)
             means = self.network(source, target).sum(1) / (target > PAD).sum(1)
@@ -116,3 +114,15 @@ class Writer(ABC):
 
     @abstractmethod
     def can_write(self, word: str) -> bool: ...
+
+
+def _alike(lengths: Sequence[int]) -> list[list[int]]:
+    """The rows' numbers, in batches that need little padding."""
+    batches: list[list[int]] = []
+    for row in sorted(range(len(lengths)), key=lengths.__getitem__):
+        last = batches[-1] if batches else []
+        grown = len(last) >= FEWEST_ROWS and lengths[row] > GROWTH * lengths[last[0]]
+        if grown or len(last) in (0, MOST_ROWS):
+            batches.append([])
+        batches[-1].append(row)
+    return batches
