@@ -1,0 +1,12 @@
+# The set2seq paper's Table 5 for German, on two CPU cores: a low-resource cut of Multi30k.
+source: de
+pairs: 5000
+valid: valid
+test: test
+valid_items: 500
+rewording:
+  n: 4
+network:
+  dropout: 0.2
+stage:
+  steps: 3000

@@ -1,0 +1,12 @@
+# The set2seq paper's Table 5 for Russian, on two CPU cores: short sentences, such as Tatoeba's,
+# with some of them held out.
+source: ru
+pairs: 5000
+valid_items: 500
+rewording:
+  n: 4
+network:
+  vocabulary: 4000
+  dropout: 0.2
+stage:
+  steps: 3000
