@@ -94,7 +94,7 @@ def outcome():
     def outcome(run):
         metrics = json.loads((run / "metrics.json").read_text())
         files = {path.name: path.read_bytes() for path in (run / "model").iterdir()}
-        return files, {name: value for name, value in metrics.items() if name != "seconds"}
+        return files, {k: v for k, v in metrics.items() if k not in ("seconds", "hardware")}
 
     return outcome
 

@@ -22,6 +22,16 @@ def best_device(accelerator: str = "auto") -> torch.device:
     return torch.device("cpu")
 
 
+def describe(device: torch.device) -> str:
+    """What a timing on it depends on."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    threads = torch.get_num_threads()
+    name = torch.cpu.get_capabilities().get("cpu_name") or "CPU"
+    native = " with bfloat16" if quickest_dtype(device) == torch.bfloat16 else ""
+    return f"{name}{native}, {threads} thread{'s' * (threads > 1)}"
+
+
 def device_of(network: nn.Module) -> torch.device:
     return next(network.parameters()).device
 

@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Self
 
 from paralab.errors import Terminated
 from paralab.evaluation.records import Record
+from paralab.nets.devices import best_device, describe
 from paralab.training.claim import claimed
 from paralab.training.distributed import connected, is_main_process, require_launch_to_fit
 from paralab.training.recipe import flatten
@@ -56,7 +57,10 @@ class Run:
         figures: Mapping[str, Any],
         tables: Mapping[str, Table] | None = None,
     ) -> None:
-        figures = {**figures, "seconds": self.clock.read()}
+        trainer = self.settings.trainer
+        hardware = describe(best_device(trainer.accelerator))
+        hardware += f", in each of {trainer.processes} processes" * (trainer.processes > 1)
+        figures = {**figures, "seconds": self.clock.read(), "hardware": hardware}
         numbers = {
             f"{section}/{name}": value
             for section, values in figures.items()
