@@ -6,7 +6,8 @@ DATASET ?= sample
 # Paths reach the commands through the environment, so that any character in them stays text.
 override RAW := $(value RAW)
 override RUN := $(value RUN)
-export DATASET RAW RUN
+override TABLE := $(value TABLE)
+export DATASET RAW RUN TABLE
 
 BIN := .venv/bin
 READY := .venv/ready
@@ -19,12 +20,13 @@ DATA = $(if $(filter sample,$(DATASET)),,--config $(RECIPE) --data "data/$$DATAS
 BASELINES := $(basename $(notdir $(wildcard experiments/baselines/*.yaml)))
 TRAINED := ruler set2seq $(foreach name,$(BASELINES),$(if $(findstring -,$(name)),,$(name)))
 
-.PHONY: help $(TRAINED:%=train-%) dataset test bench
+.PHONY: help $(TRAINED:%=train-%) dataset test reproduce bench
 
 help:
 	@echo "make train-ruler [DATASET=quora] [RAW=path] [RUN=folder] [ARGS='--seed 1']"
 	@echo "make train-set2seq, or a baseline such as train-separator, with the same options"
 	@echo "make test"
+	@echo "make reproduce [TABLE=ruler-1]"
 	@echo "make bench [DATASET=quora] [RUN=folder]"
 
 $(TRAINED:%=train-%): dataset
@@ -39,6 +41,9 @@ test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup
+
+reproduce: $(READY)
+	@$(BIN)/python -m experiments.reproduce $${TABLE:+"$$TABLE"} $(ARGS)
 
 bench: dataset
 	@[ -f "data/$$DATASET/manifest.json" ] || $(BIN)/paralab prepare "$$DATASET" >&2

@@ -1,8 +1,8 @@
 # RULER with paralab's departures from the paper switched off, as far as settings go.
-# The networks and the budget are those of ruler-scratch.yaml, not the paper's. See docs/ruler.md.
+# PG_α is that of ruler-scratch.yaml, and PG_β that of baselines/separator.yaml. See docs/ruler.md.
 report_preset: paper
 alpha:
-  steps: 2000
+  steps: 1600
 evaluator:
   catch_alls: true
 learner:
@@ -15,6 +15,10 @@ rulebook:
   ranking: paper
 beta:
   separator: true
-  steps: 2500
+  steps: 3600
   hints: best
   hinted: 1.0
+separator:
+  kl_warm_up: 1000
+  predictor:
+    steps: 500

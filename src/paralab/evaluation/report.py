@@ -47,13 +47,13 @@ def score_cells(rows: Mapping[str, Scores]) -> list[list[str]]:
     named = [*rows.items(), ("Copy", next(iter(rows.values()))["copy"])]
     return [
         ["", *(HEADINGS[figure] for figure in figures)],
-        *([name, *(_cell(result, figure) for figure in figures)] for name, result in named),
+        *([name, *(cell(result, figure) for figure in figures)] for name, result in named),
     ]
 
 
 def table(cells: Sequence[Sequence[str]], style: str = "text") -> str:
     """Names to the left, figures to the right. A name stays text in any style."""
-    headings, *rows = ([_as_text(cell, style) for cell in row] for row in cells)
+    headings, *rows = ([_as_text(text, style) for text in row] for row in cells)
     alignment = ["left", *["right"] * (len(headings) - 1)]
     text = tabulate(rows, headings, _STYLES[style], disable_numparse=True, colalign=alignment)
     if style == "latex":  # a row's opening [ or * would be read as part of the \\ before it
@@ -72,7 +72,7 @@ def _as_text(text: str, style: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", text) if style == "markdown" else text
 
 
-def _cell(result: Scores, figure: str) -> str:
+def cell(result: Scores, figure: str) -> str:
     if figure not in result:
         return "-"
     if isinstance(result[figure], str):

@@ -1,0 +1,53 @@
+"""Carry out the trials of the named tables, or of all, and write docs/results.md."""
+
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+
+from paralab.atomic import write_text
+from paralab.errors import ParalabError
+from paralab.ruler.rulebook import FILE_NAME, Rulebook
+
+from . import page
+from .results import Result
+from .runs import carry_out, trained
+from .tables import Table, read_tables
+
+RULES = Path("experiments/results/quora-rules.txt")
+
+
+def main() -> None:
+    parser = ArgumentParser("make reproduce", description=__doc__)
+    parser.add_argument("tables", metavar="TABLE", nargs="*", help="a name in experiments/tables/")
+    scope = parser.add_mutually_exclusive_group()
+    scope.add_argument("--missing", action="store_true", help="keep the results that there are")
+    scope.add_argument("--page-only", action="store_true", help="run nothing")
+    options = parser.parse_args()
+    for table in read_tables(options.tables) * (not options.page_only):
+        for trial in table.trials():
+            if not (options.missing and Result.find(trial)):
+                carry_out(trial).save(trial)
+                write_page()  # a stop hours into a table keeps what is done
+        if table.rules and not (options.missing and RULES.exists()):
+            publish_rules(table, table.rules)
+    write_page()
+    print(f"Wrote {page.FILE}")
+
+
+def write_page() -> None:
+    write_text(page.FILE, page.page(read_tables()))
+
+
+def publish_rules(table: Table, support: int) -> None:
+    """Without their examples, which are the corpus's own sentences."""
+    entries = Rulebook.read(trained(table.trials()[0].training) / "model" / FILE_NAME).entries
+    Rulebook(e._replace(example=None) for e in entries if (e.support or 0) >= support).write(RULES)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except ParalabError as error:
+        sys.exit(f"make reproduce: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

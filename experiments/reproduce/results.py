@@ -1,0 +1,76 @@
+"""A trial's result, as it is committed: all that the tables need, and hardly any corpus text."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import yaml
+
+from paralab.atomic import write_text
+from paralab.evaluation.evaluate import as_items
+from paralab.evaluation.protocols import get_protocol
+from paralab.evaluation.records import read_records
+from paralab.training.recipe import flatten
+from paralab.training.run_folder import METRICS, outputs_file
+
+from .tables import Training, Trial
+
+FOLDER = Path("experiments/results/trials")
+EXAMPLES = {"quora": 8}  # of the first items; the other corpora's text is not shown
+NOT_TRAINING = ("total", "evaluation", "audit")
+
+
+@dataclass
+class Result:
+    settings: dict[str, Any]  # the recipe's and the row's
+    run: dict[str, Any]  # the training's metrics
+    scores: dict[str, Any]
+    examples: list[dict[str, str | None]]
+    # iBLEU, in hundredths, on each bootstrap resample. All systems are resampled alike, so two
+    # of these give the paired test without the outputs.
+    resampled: list[int]
+
+    @classmethod
+    def of(cls, trial: Trial, run: Path, evaluation: Path) -> Self:
+        records = read_records(outputs_file(evaluation, "test"))
+        ibleu = get_protocol(trial.protocol).tally(as_items(records))["ibleu"]
+        trained, scored = (json.loads((own / METRICS).read_bytes()) for own in (run, evaluation))
+        shown = records[: EXAMPLES.get(trial.data, 0)]
+        return cls(
+            written_settings(trial.training),
+            {k: v for k, v in trained.items() if k != "split" and not k.startswith("scores")},
+            scored["scores"],
+            [{"source": r.source, "output": r.output, "rule": r.rule} for r in shown],
+            np.rint(100 * ibleu.resampled).astype(int).tolist(),
+        )
+
+    @classmethod
+    def find(cls, trial: Trial) -> Self | None:
+        """None if there is none, or if its recipe has changed since."""
+        if not file_of(trial).exists():
+            return None
+        result = cls(**json.loads(file_of(trial).read_bytes()))
+        return result if result.settings == written_settings(trial.training) else None
+
+    def save(self, trial: Trial) -> None:
+        rounded = json.loads(json.dumps(asdict(self)), parse_float=lambda x: round(float(x), 6))
+        text = json.dumps(rounded | {"settings": self.settings}, indent=1)
+        on_one_line = re.sub(r"\[\n[-\d.,\s]+\]", lambda list_: "".join(list_[0].split()), text)
+        write_text(file_of(trial), on_one_line + "\n")
+
+    @property
+    def minutes(self) -> float:
+        return sum(s for part, s in self.run["seconds"].items() if part not in NOT_TRAINING) / 60
+
+
+def file_of(trial: Trial) -> Path:
+    return FOLDER / f"{trial.name}.json"
+
+
+def written_settings(training: Training) -> dict[str, Any]:
+    """But for those of the run's own closing report, which no trial uses."""
+    recipe = flatten(yaml.safe_load(training.recipe_file.read_bytes()) or {})
+    return {k: v for k, v in (recipe | training.settings).items() if not k.startswith("report_")}

@@ -1,0 +1,121 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from experiments.reproduce import __main__ as reproduce
+from experiments.reproduce import page, results, runs
+from experiments.reproduce.claims import least_lead
+from experiments.reproduce.results import Result
+from experiments.reproduce.tables import Claim, read_tables
+from paralab.comparison.compare import compare, saved
+from paralab.errors import ParalabError
+from paralab.methods import METHODS
+from paralab.training.recipe import build_settings
+
+ROOT = Path(__file__).parents[2]
+TABLE = """
+title: Two baselines
+about: On the sample.
+items: 30
+protocol: hrq
+figures: [ibleu, bleu]
+columns:
+  Sample: {test: sample}
+rows:
+  Copy: {recipe: copy}
+  Nearest: {recipe: tfidf}
+claims:
+  - {says: Retrieval helps., ahead: Nearest, of: [Copy]}
+paper:
+  Sample: {Copy: [1.5]}
+"""
+
+
+@pytest.fixture
+def tables(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    return read_tables()
+
+
+def test_the_results_page_is_what_the_committed_results_give(tables):
+    assert page.FILE.read_text(encoding="utf-8") == page.page(tables)
+
+
+def test_every_committed_result_is_of_a_table_and_of_todays_recipe(tables):
+    current = {results.file_of(t) for table in tables for t in table.trials() if Result.find(t)}
+    assert current == set(results.FOLDER.glob("*/*.json"))
+
+
+def test_the_tables_name_real_settings_and_rows(tables):
+    trials = [trial for table in tables for trial in table.trials()]
+    for trial in {
+        (t.training.recipe, *t.training.settings, *t.decoding): t for t in trials
+    }.values():
+        written, kind = results.written_settings(trial.training), METHODS[trial.training.method]
+        build_settings(kind.settings, written, {"decoding": trial.decoding})
+    for table in tables:
+        assert {name for c in table.claims for name in (c.ahead, *c.of)} <= set(table.rows)
+
+
+def test_a_table_runs_once_and_its_paired_test_is_that_of_compare(
+    paralab_command, monkeypatch, tmp_path
+):
+    def verbs_run(*arguments):
+        verbs.clear()
+        monkeypatch.setattr("sys.argv", ["reproduce", *arguments])
+        reproduce.main()
+        return verbs
+
+    def in_this_process(*arguments):
+        verbs.append(arguments[0])
+        assert paralab_command(*arguments).status == 0
+
+    verbs, experiments = [], tmp_path / "experiments"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(runs, "paralab", in_this_process)
+    (experiments / "tables").mkdir(parents=True)
+    (experiments / "tables" / "preface.md").write_text("# Results")
+    (experiments / "tables" / "two.yaml").write_text(TABLE)
+    for method in ("copy", "tfidf"):
+        (experiments / f"{method}.yaml").write_text("report_protocol: hrq\nwandb: {mode: disabled}")
+
+    assert verbs_run("--page-only") == []
+    assert "Not measured for Sample: any row" in page.FILE.read_text()
+    assert verbs_run("two") == ["prepare", "train", "evaluate", "train", "evaluate"]
+    assert verbs_run() == []
+    folders = [runs.FOLDER / trial.name for trial in read_tables()[0].trials()]
+    lead = compare(saved(folders)[0]).differences[str(folders[1])]["ibleu"]
+    shown = re.search(r"(\S+) \((\S+) to (\S+)\) against “Copy”", page.FILE.read_text())
+    assert list(map(float, shown.groups())) == pytest.approx(lead[:3], abs=0.015)
+    ibleu = json.loads((folders[1] / "metrics.json").read_text())["scores"]["ibleu"]
+    assert re.search(rf"\| Nearest +\| +{ibleu:.2f} ±", page.FILE.read_text())
+
+    (experiments / "tfidf.yaml").write_text("seed: 1")
+    with pytest.raises(ParalabError, match="tfidf-sample was trained with seed 0, which is now 1"):
+        verbs_run("--missing")
+    with pytest.raises(ParalabError, match="no table 'three'. Choose from: two"):
+        verbs_run("three")
+
+
+@pytest.mark.parametrize(
+    ("ours", "rivals", "verdict", "against"),
+    [
+        ([5], {"a": [1], "b": [3]}, "held", "b"),
+        ([5], {"a": [1], "b": [4.9]}, "undecided", "b"),
+        ([5], {"a": [8], "b": [4.9]}, "did not hold", "a"),
+        ([9, 9, 4], {"a": [5, 5, 5]}, "undecided", "a"),
+    ],
+)
+def test_a_claim_must_hold_against_every_rival_and_seed(ours, rivals, verdict, against):
+    rng = np.random.default_rng(0)
+
+    def seeds(scores):
+        return [Result({}, {}, {"ibleu": s}, [], rng.normal(100 * s, 30, 1000)) for s in scores]
+
+    rows = {name: seeds(scores) for name, scores in {"ours": ours, **rivals}.items()}
+    lead = least_lead(Claim("", "ours", list(rivals)), rows)
+    assert (lead.verdict, lead.rival) == (verdict, against)
+    assert least_lead(Claim("", "ours", ["a", "absent"]), rows) is None
