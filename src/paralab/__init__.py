@@ -4,6 +4,6 @@ from paralab.decoding.answer import Paraphrase
 from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
 from paralab.methods import load
+from paralab.version import __version__
 
-__all__ = ["ParalabError", "Paraphrase", "Paraphraser", "load"]
-__version__ = "0.1.0"
+__all__ = ["ParalabError", "Paraphrase", "Paraphraser", "__version__", "load"]

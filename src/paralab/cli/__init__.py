@@ -11,9 +11,9 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
-from paralab import __version__
 from paralab.cli import augmenting, comparing, models, preparing, scoring
 from paralab.errors import ParalabError, Terminated
+from paralab.version import __version__
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from paralab import __version__
 from paralab.atomic import write_text
 from paralab.errors import ParalabError
 from paralab.evaluation.records import Record
+from paralab.version import __version__
 
 CONFIG, CHECKPOINTS, METRICS = "config.yaml", "checkpoints", "metrics.json"
 
