@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paralab.data.words import Sentence, shared_runs, split_words
+from paralab.data.sentence import Sentence
+from paralab.data.words import shared_runs, split_words
 
 
 @pytest.mark.parametrize(

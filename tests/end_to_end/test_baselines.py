@@ -10,8 +10,9 @@ import paralab
 from paralab.baselines.editing.editor import Editor
 from paralab.cli import main
 from paralab.data.sample import build_sample
+from paralab.data.sentence import Sentence
 from paralab.data.stopwords import STOPWORDS
-from paralab.data.words import Sentence, bare, split_words
+from paralab.data.words import bare, split_words
 from paralab.decoding.settings import SearchSettings
 from paralab.nets.vocabulary import pad
 from paralab.separator.templates import Triples, template

@@ -1,6 +1,5 @@
 """A file, written again with paraphrases after each of its rows."""
 
-import hashlib
 import logging
 import random
 from collections import Counter
@@ -19,6 +18,7 @@ from paralab.augmentation.formats.document import Document, Version
 from paralab.augmentation.journal import Journal
 from paralab.augmentation.settings import Rewording
 from paralab.data.clusters import sentence_key
+from paralab.data.files.download import sha256
 from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
 
@@ -120,13 +120,10 @@ def _require_free(document: Document) -> None:
 
 
 def _digests(paths: Sequence[Path]) -> list[str]:
-    digests = []
     for path in paths:
         if not path.is_file():  # a pipe could be read only once
             raise ParalabError(f"{path} is not a file. Check the path.")
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digests
+    return list(map(sha256, paths))
 
 
 def _tidied(path: Path) -> Path:

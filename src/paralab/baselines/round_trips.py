@@ -8,7 +8,8 @@ from typing import Any
 from paralab.baselines.closing import close
 from paralab.baselines.settings import RoundTripBaseline
 from paralab.data.dataset import Dataset
-from paralab.data.words import Sentence, fold, split_words
+from paralab.data.sentence import Sentence
+from paralab.data.words import fold, split_words
 from paralab.decoding.banning import Banning
 from paralab.decoding.candidates import Draw
 from paralab.decoding.step import Stepper

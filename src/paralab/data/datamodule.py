@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
@@ -18,6 +19,16 @@ class Example(NamedTuple):
 class Pairs(Protocol):
     def draw(self, rng: random.Random) -> Sequence[Any]:
         """The pairs of one pass, shuffled."""
+
+
+@dataclass
+class Shuffled:
+    """The same pairs on every pass."""
+
+    examples: list[Example]
+
+    def draw(self, rng: random.Random) -> list[Example]:
+        return rng.sample(self.examples, len(self.examples))
 
 
 # A method's way from pairs to tensors. Any noise comes from the generator that it is handed.

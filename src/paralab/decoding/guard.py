@@ -6,8 +6,9 @@ from itertools import pairwise
 
 import regex
 
+from paralab.data.sentence import Sentence
 from paralab.data.stopwords import STOPWORDS
-from paralab.data.words import Sentence, Words, bare, split_words
+from paralab.data.words import Words, bare, split_words
 from paralab.decoding.terms import VERBATIM, count_term, find_kept, find_terms
 
 _NEGATION = regex.compile(

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from paralab.data.words import Sentence, Words, bare, changed_share, fold, split_words
+from paralab.data.sentence import Sentence
+from paralab.data.words import Words, bare, changed_share, fold, split_words
 from paralab.decoding.candidates import Candidate, Draw
 from paralab.decoding.consensus import Consensus
 from paralab.decoding.guard import Guard

@@ -6,8 +6,9 @@ from itertools import groupby
 
 import regex
 
+from paralab.data.sentence import Sentence
 from paralab.data.stopwords import STOPWORDS
-from paralab.data.words import Sentence, capitalised
+from paralab.data.words import capitalised
 
 # Addresses and code. To a generator they are noise, so it never sees them.
 VERBATIM = regex.compile(

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from paralab.data.corpus import Corpus
-from paralab.data.words import Sentence, Words, fold
+from paralab.data.sentence import Sentence
+from paralab.data.words import Words, fold
 
 PAD, BOS, EOS, SEP, UNK = range(5)
 SPECIALS = 5

@@ -4,7 +4,7 @@ PG_β can be told which those are. It then writes faithfully unless it is asked 
 loose outputs still show which words other people's paraphrases would have.
 """
 
-from paralab.data.words import Sentence
+from paralab.data.sentence import Sentence
 from paralab.decoding.guard import Guard
 from paralab.nets.vocabulary import WordVocabulary
 

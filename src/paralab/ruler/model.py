@@ -6,7 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from paralab.data.words import Sentence, Words, split_words
+from paralab.data.sentence import Sentence
+from paralab.data.words import Words, split_words
 from paralab.decoding import obstacles
 from paralab.decoding.candidates import Candidate, Draw, Standing
 from paralab.decoding.guard import Guard

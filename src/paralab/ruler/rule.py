@@ -5,7 +5,8 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple, Self
 
-from paralab.data.words import SENTENCE_ENDS, Piece, Sentence, Words, split_words
+from paralab.data.sentence import Piece, Sentence
+from paralab.data.words import SENTENCE_ENDS, Words, split_words
 from paralab.errors import ParalabError
 
 # Literal words and placeholders. On the left, placeholders count up from 1.

@@ -1,15 +1,13 @@
 """The training of one translator from scratch."""
 
 import logging
-import random
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from pytorch_lightning import Callback
 
 from paralab.data.bitext import Lines
-from paralab.data.datamodule import Example, PairDataModule
+from paralab.data.datamodule import Example, PairDataModule, Shuffled
 from paralab.decoding.paraphraser import TEXTS_IN_A_BATCH
 from paralab.errors import ParalabError
 from paralab.training.callbacks import SAMPLES
@@ -24,14 +22,6 @@ from paralab.translation.settings import TranslatorSize
 from paralab.translation.translator import Translator
 
 log = logging.getLogger(__name__)
-
-
-@dataclass
-class Shuffled:
-    examples: list[Example]
-
-    def draw(self, rng: random.Random) -> list[Example]:
-        return rng.sample(self.examples, len(self.examples))
 
 
 class TranslatorStage:

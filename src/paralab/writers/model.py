@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from paralab.data.words import Sentence
+from paralab.data.sentence import Sentence
 from paralab.decoding.candidates import Draw
 from paralab.training.model_folder import ModelFolder
 from paralab.writers.settings import WriterDecodingSettings

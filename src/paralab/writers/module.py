@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from paralab.data.datamodule import Example
-from paralab.data.words import Sentence, Words, split_words
+from paralab.data.sentence import Sentence
+from paralab.data.words import Words, split_words
 from paralab.decoding.settings import SearchSettings
 from paralab.training.module import Seq2Seq
 from paralab.training.settings import StageSettings

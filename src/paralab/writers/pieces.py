@@ -10,7 +10,7 @@ from torch import Tensor
 
 from paralab.data.corpus import Corpus
 from paralab.data.datamodule import Example
-from paralab.data.words import Sentence
+from paralab.data.sentence import Sentence
 from paralab.decoding.candidates import Candidate
 from paralab.decoding.ctranslate import CTranslate2
 from paralab.decoding.forced import forced_losses

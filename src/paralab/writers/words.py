@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from paralab.data.datamodule import Example
-from paralab.data.words import Sentence
+from paralab.data.sentence import Sentence
 from paralab.nets.vocabulary import BOS, EOS, WordVocabulary
 from paralab.training.model_folder import ModelFolder
 from paralab.writers.writer import Prompt, Writer

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from paralab.data.datamodule import Example
-from paralab.data.words import Sentence, Words
+from paralab.data.sentence import Sentence
+from paralab.data.words import Words
 from paralab.decoding.candidates import Candidate
 from paralab.decoding.dips import Dips
 from paralab.decoding.search import search

@@ -1,6 +1,5 @@
 """CGMH and UPSA as models: their language models' training, and their outputs."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,9 +8,9 @@ from paralab.baselines.editing.chains import Cgmh, Upsa
 from paralab.baselines.editing.editor import Chain, Editor
 from paralab.baselines.settings import EditingSettings, EditorSettings
 from paralab.data.corpus import Corpus
-from paralab.data.datamodule import Example, PairDataModule
+from paralab.data.datamodule import Example, PairDataModule, Shuffled
 from paralab.data.dataset import Dataset
-from paralab.data.words import Sentence
+from paralab.data.sentence import Sentence
 from paralab.decoding.candidates import Candidate, Draw
 from paralab.nets.language_models import LanguageModels
 from paralab.nets.settings import NetworkSettings
@@ -53,15 +52,10 @@ class EditingModel(WordModel):
         folder.write_weights(self.models)
 
 
-class Readings:
+def readings(corpus: Corpus, vocabulary: WordVocabulary) -> list[Example]:
     """Each sentence backwards, and forwards."""
-
-    def __init__(self, corpus: Corpus, vocabulary: WordVocabulary) -> None:
-        tokens = (vocabulary.encode(words, ()) for [words] in corpus.clusters)
-        self.examples = [Example([*own[::-1], EOS], [*own, EOS]) for own in tokens]
-
-    def draw(self, rng: random.Random) -> list[Example]:
-        return rng.sample(self.examples, len(self.examples))
+    tokens = (vocabulary.encode(words, ()) for [words] in corpus.clusters)
+    return [Example([*own[::-1], EOS], [*own, EOS]) for own in tokens]
 
 
 def load(folder: ModelFolder) -> EditingModel:
@@ -79,8 +73,10 @@ def train(settings: EditorSettings, dataset: Dataset, run: Run) -> str | None:
     models = LanguageModels(words.first_slot, size)
     if settings.embeddings:
         freeze_to(models.embedding, settings.embeddings, words)
-    watched = Readings(valid, words).examples[: settings.valid_items]
-    data = PairDataModule(Readings(train, words), watched, collate, stage.batch_size, settings.seed)
+    examples, watched = Shuffled(readings(train, words)), readings(valid, words)
+    data = PairDataModule(
+        examples, watched[: settings.valid_items], collate, stage.batch_size, settings.seed
+    )
     with run.clock.timing("language_models"):
         fit("language_models", Seq2Seq(models, stage), data, run)
     model = EditingModel(words, size, models, CHAINS[run.method], decoding=settings.decoding)
