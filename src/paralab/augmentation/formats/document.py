@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from paralab.data.files.table import Row, Table, column_key
+from paralab.data.files.header import column_key
+from paralab.data.files.table import Row, Table
 from paralab.data.files.texts import Column
 from paralab.errors import ParalabError
 

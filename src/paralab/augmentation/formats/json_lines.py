@@ -8,8 +8,8 @@ from typing import Any
 
 from paralab.augmentation.formats.document import MARKS, Document, Versions
 from paralab.data.files.archive import File
+from paralab.data.files.header import column_key
 from paralab.data.files.records import parse_json
-from paralab.data.files.table import column_key
 from paralab.data.files.textfile import read_lines
 from paralab.errors import ParalabError
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from paralab.data.corpora.rows import plain_label, verdict
 from paralab.data.files import columns
-from paralab.data.files.table import Table, column_key
+from paralab.data.files.header import column_key
+from paralab.data.files.table import Table
 from paralab.errors import ParalabError
 
 NONE = "none"

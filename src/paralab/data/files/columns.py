@@ -3,7 +3,8 @@
 import logging
 import re
 
-from paralab.data.files.table import Table, column_key
+from paralab.data.files.header import column_key
+from paralab.data.files.table import Table
 from paralab.errors import ParalabError
 
 log = logging.getLogger(__name__)

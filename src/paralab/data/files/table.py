@@ -3,13 +3,22 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from paralab.data.files import delimited
 from paralab.data.files.archive import File
+from paralab.data.files.header import (
+    Grid,
+    Header,
+    Known,
+    column_key,
+    find_header,
+    no_header,
+    usual_width,
+)
 from paralab.data.files.records import json_records, workbook_rows
 from paralab.data.files.textfile import read_lines
 
@@ -22,11 +31,6 @@ HEAD_LINES, HEAD_ROWS = 30, 1000
 # A list as pandas saves it. One that was a NumPy array has no commas.
 _ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _LIST = re.compile(rf"\[(\s*+({_ITEM})\s*+,?)++\s*\]")
-
-# True for the key of a column that the caller knows, and NAMED for one that the user has named.
-Known = Callable[[str], Any]
-NAMED = 1000
-Grid = Iterable[tuple[int, list[Any]]]
 
 
 class Row(NamedTuple):
@@ -65,11 +69,6 @@ class Table(NamedTuple):
         return f"{self.file}, {'record' if self.file.suffix == '.json' else 'line'} {row.line}"
 
 
-def column_key(name: object) -> str:
-    """The same for "Sentence 1" and "sentence_1"."""
-    return re.sub(r"[\W_]", "", str("" if name is None else name).casefold())
-
-
 def read_table(file: File, known: Known, sheet: str | None = None) -> Table:
     """The header is the one of the first lines that has the most `known` names, or a NAMED one."""
     if file.suffix in WORKBOOK_SUFFIXES:
@@ -89,13 +88,13 @@ def _from_lines(file: File, known: Known) -> Table:
     head, lines = _peek(enumerate(read_lines(file), start=1), HEAD_LINES)
     plain = file.suffix not in (".csv", ".tsv")
     splits = {d: [(n, delimited.split(line, d)[0]) for n, line in head] for d in "\t,;|"}
-    headers = {d: _header(own, known, least=1 + plain) for d, own in splits.items()}
+    headers = {d: find_header(own, known, least=1 + plain) for d, own in splits.items()}
     delimiter = max(headers, key=lambda d: (headers[d].known, len(headers[d].names)))
     header = headers[delimiter]
     if not header.known:
-        widths = {d: _usual_width(splits[d], d) for d in ("\t" if plain else "\t,;|")}
+        widths = {d: usual_width(splits[d], d) for d in ("\t" if plain else "\t,;|")}
         delimiter = max(widths, key=lambda d: (widths[d] > 1, d == "\t", widths[d]))
-        header = _no_header(splits[delimiter], widths[delimiter])
+        header = no_header(splits[delimiter], widths[delimiter])
     if len(header.names) == 1:
         delimiter = delimited.NO_DELIMITER
     body = islice(lines, header.line, None)
@@ -107,64 +106,14 @@ def _from_lines(file: File, known: Known) -> Table:
 
 def _from_grid(file: File, grid: Grid, known: Known) -> Table:
     head, rows = _peek(iter(grid), HEAD_ROWS)
-    header = _header(head[:HEAD_LINES], known, least=1)
+    header = find_header(head[:HEAD_LINES], known, least=1)
     if not header.known:
         filled = (i + 1 for _, cells in head for i, cell in enumerate(cells) if _texts(cell))
-        header = _no_header(head, max(filled, default=1))
+        header = no_header(head, max(filled, default=1))
     return _table(file, header, (row for row in rows if row[0] > header.line))
 
 
-class _Header(NamedTuple):
-    known: int
-    names: list[str]
-    line: int = 0
-    lines_above: int = 0
-
-
-def _header(head: Grid, known: Known, least: int) -> _Header:
-    best, above, widest = _Header(0, []), 0, 0
-    for line, cells in head:
-        names = list(map(column_key, cells))
-        found, filled = (
-            [own for name in names if name and (own := known(name))],
-            sum(map(bool, names)),
-        )
-        # The first line with the user's name wins, unless it is a title and a later one is not.
-        count = NAMED + (filled > 1) if NAMED in found else len(found)
-        # "Question?" among sentences is one of them, and so is "question" among labels.
-        is_sentence = above and any(str(cell).endswith(tuple(".?!")) for cell in cells)
-        is_row = (is_sentence and 1 in (count, filled)) or (count == 1 and 1 < filled <= widest)
-        if count >= least and count > best.known and not is_row:
-            best = _Header(count, names, line, above)
-        above, widest = above + any(names), max(widest, filled)
-    return best
-
-
-def _no_header(head: Grid, width: int) -> _Header:
-    """Where columns have no names, pandas writes 0, 1, ... above them."""
-    line, cells = next(iter(head), (0, []))
-    counts = list(map(str, range(width)))
-    if width > 1 and list(map(column_key, cells)) in (counts, ["", *counts[:-1]]):
-        return _Header(0, _numbers(width), line, lines_above=1)
-    return _Header(0, _numbers(width))
-
-
-def _usual_width(head: Grid, delimiter: str) -> int:
-    """1, unless most lines hold the delimiter, and not just as prose holds a comma."""
-    rows = [cells for _, cells in head if any(map(str.strip, cells))]
-    if 2 * sum(len([c for c in cells if c.strip()]) > 1 for cells in rows) <= len(rows):
-        return 1
-    widths = Counter(map(len, rows))
-    breaks = [[a[-1:].isalpha() and b.startswith(" ") for a, b in pairwise(row)] for row in rows]
-    if delimiter == "\t":
-        return max(widths)
-    if delimiter != "|" and 2 * sum(map(all, breaks)) > len(rows):
-        return 1
-    [(usual, count)] = widths.most_common(1)
-    return usual if count > 0.8 * len(rows) else 1 if any(map(any, breaks)) else max(widths)
-
-
-def _table(file: File, header: _Header, grid: Grid) -> Table:
+def _table(file: File, header: Header, grid: Grid) -> Table:
     columns: list[str] = []
     for place, name in enumerate(header.names, start=1):
         columns.append(f"{name}{place}" if not name or name in columns else name)
@@ -179,10 +128,6 @@ def _table(file: File, header: _Header, grid: Grid) -> Table:
     repeated = frozenset(name for name, count in Counter(header.names).items() if count > 1)
     has_header = header.known > 0
     return Table(file, columns, head, rows, has_header, header.lines_above, header.line, repeated)
-
-
-def _numbers(width: int) -> list[str]:
-    return [str(number) for number in range(1, width + 1)]
 
 
 def _fields(record: Any) -> dict[str, Any]:

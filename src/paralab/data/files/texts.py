@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from paralab.data.files import columns
 from paralab.data.files.archive import File
-from paralab.data.files.table import NAMED, TABLE_SUFFIXES, Row, Table, column_key, read_table
+from paralab.data.files.header import NAMED, column_key
+from paralab.data.files.table import TABLE_SUFFIXES, Row, Table, read_table
 from paralab.data.files.textfile import read_lines
 from paralab.errors import ParalabError
 
