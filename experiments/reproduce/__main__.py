@@ -8,7 +8,7 @@ from paralab.atomic import write_text
 from paralab.errors import ParalabError
 from paralab.ruler.rulebook import FILE_NAME, Rulebook
 
-from . import page
+from . import page, plot
 from .results import Result
 from .runs import carry_out, trained
 from .tables import Table, read_tables
@@ -35,7 +35,10 @@ def main() -> None:
 
 
 def write_page() -> None:
-    write_text(page.FILE, page.page(read_tables()))
+    tables = read_tables()
+    for table in (table for table in tables if table.plot):
+        plot.draw(table, {column: page.measured(table, column) for column in table.columns})
+    write_text(page.FILE, page.page(tables))
 
 
 def publish_rules(table: Table, support: int) -> None:

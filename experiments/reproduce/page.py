@@ -8,6 +8,7 @@ from textwrap import fill
 
 from paralab.evaluation.report import HEADINGS, cell, remark, table
 
+from . import plot
 from .claims import Lead, least_lead
 from .results import Result
 from .tables import FOLDER, Table
@@ -41,6 +42,9 @@ def _section(spec: Table) -> Iterator[str]:
         if missing := [name for name in spec.rows if name not in rows]:
             which = "; ".join(missing) if rows else "any row"
             yield _wrapped(f"Not measured for {column}: {which}.")
+    if spec.plot:
+        image = plot.file_of(spec).relative_to(FILE.parent).as_posix()
+        yield f"![Each row's BLEU against its self-BLEU, with lines of equal iBLEU]({image})"
     if verdicts := "\n".join(_verdicts(spec, columns)):
         yield verdicts
     if spec.paper:

@@ -19,7 +19,7 @@ from paralab.training.run_folder import METRICS, outputs_file
 from .tables import Training, Trial
 
 FOLDER = Path("experiments/results/trials")
-EXAMPLES = {"quora": 8}  # of the first items; the other corpora's text is not shown
+EXAMPLES = {"quora": 6}  # of the first items; the other corpora's text is not shown
 NOT_TRAINING = ("total", "evaluation", "audit")
 
 

@@ -85,6 +85,7 @@ class Table:
     protocol: str = "ruler"
     preset: str = "paper"
     examples: bool = False  # show outputs, and no scores
+    plot: str | None = None  # draw the rows, and pick out those with this in their name
     rules: int | None = None  # publish the first row's rules that have this much support
     claims: list[Claim] = field(default_factory=list)
     paper: dict[str, dict[str, list[float]]] = field(default_factory=dict)

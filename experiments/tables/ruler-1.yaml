@@ -5,6 +5,7 @@ about: >
   are undertrained at this budget, so a lead over them is no win over their papers. The
   [baselines](baselines.md) write under the preset `paper`, as all rows do but the last, which has `best`.
 items: 1000
+plot: RULER
 figures: [ibleu, bleu, meteor, self_bleu]
 columns:
   Quora: {test: quora}
