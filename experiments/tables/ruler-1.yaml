@@ -4,6 +4,7 @@ about: >
   form so does PG_α. The networks with a bottleneck (the autoencoders, SEPARATOR, and RULER in the paper's form)
   are undertrained at this budget, so a lead over them is no win over their papers. The
   [baselines](baselines.md) write under the preset `paper`, as all rows do but the last, which has `best`.
+  iBLEU rewards a change whether or not the meaning survives it, so read Table 5 beside this one.
 items: 1000
 plot: RULER
 figures: [ibleu, bleu, meteor, self_bleu]

@@ -1,7 +1,8 @@
 title: "RULER, Table 3: across domains"
 about: >
   The models of Table 1, tested on the other corpus. As in the paper, CGMH and UPSA learn from the unpaired
-  sentences of the corpus that they are tested on.
+  sentences of the corpus that they are tested on. One of WikiAnswers' items has a sentence that is
+  among Quora's training questions.
 items: 1000
 figures: [ibleu, bleu, meteor, self_bleu]
 columns:

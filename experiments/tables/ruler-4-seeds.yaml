@@ -12,7 +12,7 @@ rows:
   Rules: {recipe: ruler-scratch, seeds: [0, 1, 2]}
   No rules: {recipe: ruler-no-rules, seeds: [0, 1, 2]}
   Rules and selection: {recipe: ruler-scratch, seeds: [0, 1, 2], preset: best}
-  Selection alone: {recipe: ruler-no-rules, seeds: [0, 1, 2], preset: best, decoding: {search.width: 41}}
+  Selection alone: {recipe: ruler-no-rules, seeds: [0, 1, 2], preset: best, decoding: {search.width: 42}}
 claims:
   - says: Rules help.
     ahead: Rules
