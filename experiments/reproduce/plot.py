@@ -38,8 +38,8 @@ def draw(spec: Table, columns: Mapping[str, Mapping[str, Sequence[Result]]]) -> 
         _equal_ibleu(axes, get_protocol(spec.protocol).ibleu_weight)
     handles = [points[number] for number in sorted(points)]
     figure.legend(handles=handles, loc="outside right center", fontsize=8, frameon=False)
-    steady = {"svg.hashsalt": "paralab", "svg.fonttype": "none"}  # small, and the same each time
-    with rc_context(steady), staged(file_of(spec)) as draft:
+    small_and_steady = rc_context({"svg.fonttype": "none", "svg.hashsalt": "paralab"})
+    with small_and_steady, staged(file_of(spec)) as draft:
         figure.savefig(draft, format="svg", metadata={"Date": None})
 
 
