@@ -31,7 +31,7 @@ def measured(spec: Table, column: str) -> Rows:
 
 def _section(spec: Table) -> Iterator[str]:
     yield f"## {spec.title}"
-    yield _wrapped(f"{spec.about.strip()} `make reproduce TABLE={spec.name}`")
+    yield f"{_wrapped(spec.about.strip())}\n`make reproduce TABLE={spec.name}`"
     columns = {column: measured(spec, column) for column in spec.columns}
     for column, rows in columns.items():
         if len({result.scores["signature"] for own in rows.values() for result in own}) > 1:
