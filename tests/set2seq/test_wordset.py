@@ -43,6 +43,20 @@ def test_common_synonyms_are_the_corpuss_words_and_spare_names_numbers_and_negat
     assert found == ["purchase", "large", *words[2:]]
 
 
+def test_forms_adds_the_corpuss_other_words_of_the_same_stem():
+    settings = WordSetSettings(synonyms="forms", replacement=1.0)
+    sentences = [*SENTENCES, *["Who is buying cars, having bought none?"] * 3, "He buys."]
+    forms, rng = WordSetConstructor(Lexicon.of(sentences, settings), settings), random.Random(0)
+
+    def drawn(word):
+        return {forms.replace([word], rng)[0] for _ in range(50)}
+
+    assert drawn("buy") == {"buying", "purchase"}  # "buys" is too rare
+    assert drawn("buys") == {"buy", "buying"}
+    assert drawn("cars") == {"car"}
+    assert [drawn(word) for word in ("Cars", "having")] == [{"Cars"}, {"having"}]
+
+
 def test_the_papers_way_draws_from_every_sense_afresh():
     paper, rng = constructor(synonyms="all", replacement=None), random.Random(0)
     drawn = {paper.replace(["car"], rng)[0] for _ in range(200)}

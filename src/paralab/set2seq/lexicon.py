@@ -11,7 +11,7 @@ from paralab.data.stopwords import MEANINGFUL, SAFE, STOPWORDS
 from paralab.data.words import is_punctuation, split_chunks, split_words, word_key
 from paralab.nets.vocabulary import COMMON_WORDS
 from paralab.set2seq.settings import WordSetSettings
-from paralab.set2seq.synonyms import Synonyms, all_synonyms, common_synonyms
+from paralab.set2seq.synonyms import Synonyms, all_synonyms, common_synonyms, synonyms_and_forms
 from paralab.training.model_folder import ModelFolder
 
 COUNTS, STOP_LIST, SYNONYMS = "word-counts.json", "stopwords.txt", "synonyms.txt"
@@ -32,7 +32,8 @@ class Lexicon:
         stopwords = SAFE if settings.stopwords == "safe" else STOPWORDS
         if settings.synonyms == "all":
             return cls(counts, stopwords, all_synonyms([w for w in counts if w not in stopwords]))
-        return cls(counts, stopwords, common_synonyms(counts, STOPWORDS))
+        table = synonyms_and_forms if settings.synonyms == "forms" else common_synonyms
+        return cls(counts, stopwords, table(counts, STOPWORDS))
 
     @classmethod
     def load(cls, folder: ModelFolder) -> Self:

@@ -21,7 +21,8 @@ class WordSetSettings:
         share: The share of the words that IDF and TextRank keep.
         stopwords: With safe, negations and other words that carry meaning stay. With all they go.
         synonyms: With common, a word's usual sense, in words that the corpus uses, and never for
-            a name, a number or a stop word. With all, every sense, as in the paper's code.
+            a name, a number or a stop word. With forms, those and the corpus's other words of
+            the same stem. With all, every sense, as in the paper's code.
         replacement: The chance that a word gives way to a synonym. With null, the word is as
             likely as each synonym, as in the paper.
         positions: Let the encoder see the words' order, as in the paper's ablation.
@@ -32,7 +33,7 @@ class WordSetSettings:
     keywords: Literal["stopwords", "idf", "textrank"] = "stopwords"
     share: float = 0.5
     stopwords: Literal["safe", "all"] = "safe"
-    synonyms: Literal["common", "all"] = "common"
+    synonyms: Literal["common", "forms", "all"] = "common"
     replacement: float | None = 0.1
     positions: bool = False
     stand_ins: float = 0.1

@@ -1,8 +1,11 @@
 """A plain table of synonyms from WordNet, so that a trained model needs no WordNet."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any
+
+from nltk.stem.snowball import EnglishStemmer
 
 from paralab.data.wordnet import load_wordnet
 
@@ -44,6 +47,18 @@ def common_synonyms(counts: Mapping[str, int], protected: Collection[str]) -> Sy
                 if counts.get(name, 0) >= MIN_USES and usual_sense(name) == sense
             ]
     return {word: names for word, names in table.items() if names}
+
+
+def synonyms_and_forms(counts: Mapping[str, int], protected: Collection[str]) -> Synonyms:
+    """The common synonyms, and the corpus's other words of the same stem: charged for charge."""
+    stem, synonyms = EnglishStemmer().stem, common_synonyms(counts, protected)
+    stems = {word: stem(word) for word in counts if word.isalpha() and word not in protected}
+    forms = defaultdict(set)
+    for word in stems:
+        if counts[word] >= MIN_USES:
+            forms[stems[word]].add(word)
+    table = {word: forms[stems[word]].union(synonyms.get(word, ())) - {word} for word in stems}
+    return {word: sorted(names) for word, names in table.items() if names}
 
 
 def _kinds(sense: Any) -> set[str]:
