@@ -9,6 +9,7 @@ from paralab.augmentation.nmt import pairs, scores
 from paralab.augmentation.settings import NMT, NmtSettings
 from paralab.training.checkpoint_file import SafeCheckpointIO
 from paralab.training.recipe import parse_request
+from paralab.translation.network import learn_bpe
 
 ROOT = Path(__file__).parents[2]
 LINES = [(f"quelle {i}", f"this is the line with the number {i}") for i in range(40)]
@@ -38,10 +39,19 @@ def test_the_cut_has_no_held_out_sentence(tmp_path):
     assert cut(5).train == train[:5]
 
 
+def test_only_a_paraphrase_is_tagged_and_with_a_piece_that_no_text_has():
+    bpe = learn_bpe([text for pair in LINES for text in pair], 100)
+    lines = [LINES[0], (LINES[0][0], "line 0"), LINES[1]]
+    found = pairs.tagged(lines, LINES, bpe.sep_token)
+    assert found[::2] == LINES[:2] and found[1][1] == "line 0"
+    assert bpe.encode(found[1][0]) == [bpe.sep_token_id, *bpe.encode(LINES[0][0])]
+
+
 def test_the_experiment_trains_both_alike_and_scores_the_last_five(paralab_command, tmp_path):
     flags = """--pairs 20 --rewording.n 2 --rewording.decoding [decoder=set2seq] --valid_items 4
         --report_items 4 --network.width 16 --network.layers 1 --network.vocabulary 300
-        --stage.steps 12 --stage.validations 6 --stage.batch_size 4 --wandb.mode disabled"""
+        --stage.steps 12 --stage.validations 6 --stage.batch_size 4 --wandb.mode disabled
+        --tagged true"""
     flags = flags.split()
     assert "is not a model" in paralab_command(NMT, "--rewording.model", tmp_path, *flags).err
     model, run = ROOT / "tests/fixtures/format-1/set2seq", tmp_path / "run"

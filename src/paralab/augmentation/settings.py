@@ -69,6 +69,8 @@ class NmtSettings(RunSettings):
             With null, pairs of DATA are held out.
         test: The same for the test files.
         rewording: The paraphrases to add.
+        tagged: Start the source of each paraphrase with a tag, so that the translator learns from
+            the paraphrases without writing like them.
         network: The size of both translators.
         stage: The training of each. A checkpoint is made at each validation.
         averaged: How many of the last checkpoints to score.
@@ -80,6 +82,7 @@ class NmtSettings(RunSettings):
     valid: str | None = None
     test: str | None = None
     rewording: Rewording = field(default_factory=Rewording)
+    tagged: bool = False
     network: TranslatorSize = field(default_factory=TranslatorSize)
     stage: StageSettings = field(
         default_factory=lambda: StageSettings(learning_rate=2e-3, validations=20)

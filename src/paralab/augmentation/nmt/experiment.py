@@ -55,6 +55,8 @@ def run_experiment(request: Request) -> str | None:
             more = shared_map(partial(pairs.augmented, how=how, folder=folder), splits.train)
         texts = (text for pair in splits.train for text in pair)
         tokenizer, stages = learn_bpe(texts, settings.network.vocabulary), {}
+        if settings.tagged:
+            more = pairs.tagged(more, splits.train, tokenizer.sep_token)
         for name, lines in {"original": splits.train, "augmented": more}.items():
             torch.manual_seed(settings.seed)
             stages[name] = TranslatorStage(tokenizer, settings.network, settings.stage)

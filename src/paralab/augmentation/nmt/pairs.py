@@ -70,3 +70,9 @@ def augmented(lines: Lines, how: Rewording, folder: Path) -> list[tuple[str, str
             write_text(path, "".join(f"{pair[side]}\n" for pair in lines))
         log.info("%s", augment(document, how))
     return list(zip(read_lines(more_sources), read_lines(more_targets), strict=True))
+
+
+def tagged(lines: Lines, originals: Lines, tag: str) -> list[tuple[str, str]]:
+    """With the tag before the source of each pair that is not an original."""
+    known = set(originals)
+    return [(a if (a, b) in known else f"{tag} {a}", b) for a, b in lines]
