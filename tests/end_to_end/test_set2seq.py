@@ -85,6 +85,17 @@ def test_sampling_follows_its_seed(hybrid):
     assert first == again != other
 
 
+def test_the_chance_of_a_synonym_can_be_changed_after_training(hybrid):
+    def word_sets(chance):
+        model = paralab.load(hybrid, {"replacement": chance})
+        model.constructor.lexicon.synonyms = {"learn": ["study"]}
+        return {" ".join(model._word_set("How do I learn Go?", seed)) for seed in range(100)}
+
+    [never], [always] = word_sets(0), word_sets(1)
+    assert always == never.replace("learn", "study") != never
+    assert word_sets(None) == {never, always}
+
+
 def test_a_plain_text_file_and_marian_are_enough(marian, tmp_path):
     (path := tmp_path / "mine.txt").write_text("\n".join(c[0] for c in build_sample().train[:200]))
     flags = f"--data {path} --translator.model {marian.model} --translator.back {marian.back}"

@@ -86,7 +86,8 @@ class Set2SeqModel(RoundTripModel):
 
     def _word_set(self, text: str, seed: int) -> list[str]:
         rng = random.Random(f"{seed} {text}")  # the same in any batch
-        return self.constructor.replace(self.constructor.keywords(text), rng)
+        keywords = self.constructor.keywords(text)
+        return self.constructor.replace(keywords, rng, self.decoding.replacement)
 
     def _rarity(self, word: str) -> float:
         return self.constructor.lexicon.rarity(word)

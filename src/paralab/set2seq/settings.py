@@ -52,15 +52,19 @@ class HybridSettings(TripDecodingSettings):
         decoder: Both decoders together, or either alone.
         combine: Add their probabilities, as Eq. 3 does, or multiply them, as the paper's code does.
         weight: λ, the weight of set2seq against the translator's 1.
+        replacement: The chance that an input's word gives way to a synonym. With null, as in
+            training.
     """
 
     decoder: Decoder = "hybrid"
     combine: Literal["sum", "product"] = "product"
     weight: float = 1.0
+    replacement: float | None = None
 
     def __post_init__(self) -> None:
-        require_at_least(1, self, but=["weight"])
+        require_at_least(1, self, but=["weight", "replacement"])
         require(self.weight >= 0, "weight must be at least 0")
+        require(0 <= (self.replacement or 0) <= 1, "replacement must be from 0 to 1")
 
     def departures(self, preset: Preset) -> dict[str, Any]:
         eq_3 = {"search.strategy": "greedy", "combine": "sum", "weight": 0.5}

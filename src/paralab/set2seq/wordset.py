@@ -32,16 +32,18 @@ class WordSetConstructor:
             kept = set(ranked[: math.ceil(self.settings.share * len(ranked))])
         return [word for word, key in zip(words, keys, strict=True) if key in kept] or words
 
-    def replace(self, keywords: list[str], rng: random.Random) -> list[str]:
-        """WS, by random replacement."""
-        return [self._replace(word, rng) for word in keywords]
+    def replace(
+        self, keywords: list[str], rng: random.Random, chance: float | None = None
+    ) -> list[str]:
+        """WS, by random replacement: with this chance, or else with that of the settings."""
+        chance = self.settings.replacement if chance is None else chance
+        return [self._replace(word, rng, chance) for word in keywords]
 
-    def _replace(self, word: str, rng: random.Random) -> str:
+    def _replace(self, word: str, rng: random.Random, chance: float | None) -> str:
         # The table is in lower case, so a name stays unless the paper's way is asked for.
         key = word_key(word) if self.settings.synonyms == "all" else word
         if not (synonyms := self.lexicon.synonyms.get(key)):
             return word
-        chance = self.settings.replacement
         if chance is None:
             return rng.choice([word, *synonyms])
         return rng.choice(synonyms) if rng.random() < chance else word
