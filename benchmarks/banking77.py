@@ -1,10 +1,14 @@
 """Do paraphrases help a tf-idf classifier that has 5 or 10 examples of each of BANKING77's intents?
 
+    python benchmarks/banking77.py FOLDER
     python benchmarks/banking77.py [--score-on unused] FOLDER MODEL [flags of `paralab augment`]
 
-It needs scikit-learn. FOLDER keeps the examples and their paraphrases, for one model and one set of
-flags. Choose those with `--score-on unused`, on the training rows that are no example. The figures
-go to standard output as JSON.
+The first writes FOLDER/unlabelled.txt, for a paraphraser to learn from: the training file's texts,
+without their intents, and without any text that is scored.
+
+The second needs scikit-learn. FOLDER keeps the examples and their paraphrases, for one model and
+one set of flags. Choose those with `--score-on unused`, on training rows that are neither examples
+nor among the unlabelled texts. The figures go to standard output as JSON.
 """
 
 import argparse
@@ -21,13 +25,16 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from paralab.atomic import staged
+from paralab.atomic import staged, write_text
+from paralab.data.clusters import sentence_key
 from paralab.data.stopwords import STOPWORDS
 from paralab.data.words import split_words
 from paralab.evaluation.bootstrap import Tally
 from paralab.set2seq.synonyms import all_synonyms
 
 SHOTS = (5, 10)
+SEEDS = 3
+UNUSED_ROWS = 3000
 REPLACEMENT = 0.2
 
 
@@ -42,6 +49,17 @@ def examples(rows, seed):
     for row in random.Random(seed).sample(rows, len(rows)):
         by_intent.setdefault(row[1], []).append(row)
     return [own[shot] for shot in range(max(SHOTS)) for own in by_intent.values()]
+
+
+def unused(rows, drawn):
+    used = {sentence_key(text) for own in drawn for text, _ in own}
+    return random.Random(0).sample([r for r in rows if sentence_key(r[0]) not in used], UNUSED_ROWS)
+
+
+def unlabelled(rows, scored):
+    """Sorted, since the file has its rows in the order of their intents."""
+    taken = {sentence_key(text) for text, _ in scored}
+    return sorted({" ".join(text.split()) for text, _ in rows if sentence_key(text) not in taken})
 
 
 def paraphrases(rows, path, arguments):
@@ -111,16 +129,18 @@ def percentage(sums):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--score-on", choices=["test", "unused"], default="test")
-    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("folder", type=Path)
     parser.add_argument("augment", nargs=argparse.REMAINDER)
     options = parser.parse_args()
     data = Path(os.environ["PARALAB_CORPORA"], "banking77")
     train = read(data / "train.csv")
-    drawn = [examples(train, seed) for seed in range(options.seeds)]
-    used = {text for rows in drawn for text, _ in rows}
-    unused = [row for row in train if row[0] not in used]
-    held_out = unused if options.score_on == "unused" else read(data / "test.csv")
+    drawn = [examples(train, seed) for seed in range(SEEDS)]
+    scored = {"unused": unused(train, drawn), "test": read(data / "test.csv")}
+    if not options.augment:
+        texts = unlabelled(train, [*scored["unused"], *scored["test"]])
+        write_text(options.folder / "unlabelled.txt", "\n".join([*texts, ""]))
+        sys.exit()
+    held_out = scored[options.score_on]
     new = [
         paraphrases(rows, options.folder / f"seed-{seed}.csv", options.augment)
         for seed, rows in enumerate(drawn)

@@ -5,7 +5,9 @@ valid: valid
 test: test
 valid_items: 500
 rewording:
-  n: 4
+  n: 2
+  decoding: [combine=product, weight=1, search.temperature=0.8]
+tagged: true
 network:
   dropout: 0.2
 stage:

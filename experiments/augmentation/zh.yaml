@@ -4,7 +4,9 @@ source: zh
 pairs: 5000
 valid_items: 500
 rewording:
-  n: 4
+  n: 2
+  decoding: [combine=product, weight=1, search.temperature=0.8]
+tagged: true
 network:
   vocabulary: 8000
   dropout: 0.2
