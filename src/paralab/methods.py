@@ -44,6 +44,7 @@ METHODS = {
     ),
     "copy": _baseline(baselines.BaselineSettings, "copy"),
     "tfidf": _baseline(baselines.BaselineSettings, "tfidf"),
+    "nearest": _baseline(baselines.NearestSettings, "nearest"),
     "hardmatch": _baseline(baselines.HardMatchSettings, "hardmatch"),
     "transformer": _baseline(baselines.TransformerSettings, "transformer"),
     "dips": _baseline(baselines.DipsSettings, "transformer"),

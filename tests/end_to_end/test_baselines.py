@@ -2,9 +2,12 @@
 
 import json
 import random
+import shutil
 from statistics import mean
 
 import pytest
+import torch
+from transformers import AutoModel, AutoTokenizer
 
 import paralab
 from paralab.baselines.editing.editor import Editor
@@ -80,6 +83,42 @@ def test_tfidf_gives_a_training_sentence_with_the_rare_words(baseline):
     found = model.paraphrase([f"Tell me this: {c[0]}" for c in train[:20]], preset="paper")
     for cluster, [best] in zip(train, found, strict=False):
         assert best.text in sentences and content(cluster[0]) <= content(best.text)
+
+
+def test_nearest_gives_the_other_sentences_by_cosine_and_stands_alone(baseline, selector, tmp_path):
+    encoder = shutil.copytree(selector, tmp_path / "encoder")
+    run = baseline("nearest", f"--encoder {encoder} --decoding.min_cosine 0").run
+    shutil.rmtree(encoder)
+    moved = shutil.move(run / "model", tmp_path / "moved")
+    network, tokenizer = (
+        AutoModel.from_pretrained(selector),
+        AutoTokenizer.from_pretrained(selector),
+    )
+
+    def cosine(*texts):
+        states = [network(**tokenizer(t, return_tensors="pt")).last_hidden_state for t in texts]
+        return torch.cosine_similarity(*(own.mean(1) for own in states)).item()
+
+    source, *others = [text for cluster in build_sample().train for text in cluster][:100]
+    [found] = paralab.load(moved).paraphrase([source], n=5, preset="paper")
+    assert len(found) == 5 and source not in [own.text for own in found]
+    expected = [cosine(source, own.text) for own in found]
+    assert [own.score for own in found] == pytest.approx(expected, abs=1e-5)
+    rest = set(others) - {own.text for own in found}
+    assert max(cosine(source, text) for text in rest) <= expected[-1] + 1e-5
+
+    strict = paralab.load(moved, {"min_cosine": (found[1].score + found[2].score) / 2})
+    assert strict.paraphrase([source], n=5, preset="paper") == [found[:2]]
+
+
+def test_nearest_refuses_a_generator_and_too_many_sentences(
+    paralab_command, marian, monkeypatch, tmp_path
+):
+    command = ["train", "nearest", "--encoder", marian.back, "--out", tmp_path / "run"]
+    assert "is a generator" in paralab_command(*command).err
+    monkeypatch.setattr("paralab.baselines.nearest.MAX_SENTENCES", 10)
+    assert "can hold 10." in paralab_command(*command).err
+    assert not (tmp_path / "run").exists()
 
 
 def test_hardmatch_makes_a_placeholder_of_every_shared_word(baseline, paralab_command):

@@ -30,6 +30,33 @@ class BaselineSettings(RunSettings):
 
 
 @dataclass
+class NearestDecodingSettings(DecodingSettings):
+    """How the model chooses. Of the search's settings, only the width applies.
+
+    Args:
+        min_cosine: How near a sentence must be to count as a paraphrase.
+    """
+
+    min_cosine: float = 0.8
+
+    def __post_init__(self) -> None:
+        require(0 <= self.min_cosine <= 1, "min_cosine must be from 0 to 1")
+
+
+@dataclass
+class NearestSettings(BaselineSettings):
+    """The training sentences that are nearest in meaning. It needs no pairs.
+
+    Args:
+        encoder: The Hugging Face model, by name or folder, whose mean token is a sentence's vector.
+        decoding: How the model chooses.
+    """
+
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    decoding: NearestDecodingSettings = field(default_factory=NearestDecodingSettings)
+
+
+@dataclass
 class GeneratorBaseline(BaselineSettings):
     """A network that learns from pairs.
 

@@ -40,6 +40,10 @@ class Pretrained(NamedTuple):
                 hf_hub_download(self.location, "config.json", revision=self.revision)
             ).parent
 
+    def config(self) -> Any:
+        with _loading(self.location):
+            return transformers.AutoConfig.from_pretrained(self.location, **self._options())
+
     def tokenizer(self) -> Any:
         with _loading(self.location):
             return transformers.AutoTokenizer.from_pretrained(self.location, **self._options())

@@ -80,22 +80,31 @@ class ModelFolder:
         with self.reading(CARD):
             return build_settings(kind, self.settings[section], self.overrides.get(section, {}))
 
-    def write_decoding(self, decoding: DecodingSettings, bundle: bool = False) -> None:
-        """A public selector is named, unless it is to be bundled. A local one is copied."""
-        from paralab.nets.entailment import KIND
+    def adopt(self, name: str, kind: str, place: str, bundle: bool) -> str:
+        """A public model is named, unless it is to be bundled. A local one is copied to `place`."""
         from paralab.nets.pretrained import Pretrained, save_pretrained
 
+        source = Pretrained.find(name)
+        if source.revision and not bundle:
+            return str(source)
+        save_pretrained(source.model(kind), source.tokenizer(), self.path / place)
+        return place
+
+    def locate(self, name: str) -> str:
+        """Where a model is that `adopt` has named."""
+        return str(self.path.absolute() / name) if name.startswith("./") else name
+
+    def write_decoding(self, decoding: DecodingSettings, bundle: bool = False) -> None:
+        from paralab.nets.entailment import KIND
+
         if name := decoding.selection.selector:
-            name = str(selector := Pretrained.find(name))
-            if bundle or not selector.revision:
-                name = SELECTOR
-                save_pretrained(selector.model(KIND), selector.tokenizer(), self.path / name)
+            name = self.adopt(name, KIND, SELECTOR, bundle)
         self.settings["decoding"] = asdict(changed(decoding, {"selection.selector": name}))
 
     def read_decoding(self, kind: type[Decoding]) -> Decoding:
         decoding = self.read_settings("decoding", kind)
         if decoding.selection.selector == SELECTOR:
-            decoding.selection.selector = str(self.path.absolute() / SELECTOR)
+            decoding.selection.selector = self.locate(SELECTOR)
         return decoding
 
     def read_json(self, name: str) -> Any:

@@ -1,0 +1,79 @@
+"""The training sentences that are nearest in meaning. The model folder holds them all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import torch
+from torch import nn
+
+from paralab.baselines.closing import close
+from paralab.baselines.settings import NearestDecodingSettings, NearestSettings
+from paralab.baselines.tfidf import SENTENCES
+from paralab.data.clusters import sentence_key
+from paralab.data.dataset import Dataset
+from paralab.decoding.candidates import Candidate, Draw
+from paralab.decoding.paraphraser import Paraphraser
+from paralab.errors import ParalabError
+from paralab.nets.pretrained import Pretrained
+from paralab.nets.sentence_vectors import KIND, SentenceVectors
+from paralab.training.model_folder import CARD, ModelFolder
+from paralab.training.opening import begin
+from paralab.training.run import Run
+
+ENCODER = "./encoder"
+MAX_SENTENCES = 1_000_000
+
+
+@dataclass(repr=False, eq=False)
+class Nearest(Paraphraser):
+    encode: SentenceVectors
+    sentences: list[str]
+    vectors: torch.Tensor
+    decoding: NearestDecodingSettings = field(kw_only=True)
+
+    def _obstacle(self, text: str) -> str | None:
+        return None if sentence_key(text) else "it has no words"
+
+    def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
+        # One more than is wanted, since a text may be among the sentences itself.
+        count = min(self.decoding.search.widened(n).width + 1, len(self.sentences))
+        cosines, numbers = (self.encode(texts) @ self.vectors.T).clamp(max=1).topk(count)
+        found = map(self._neighbours, texts, numbers.tolist(), cosines.tolist())
+        return [Draw(own, [candidate.text for candidate in own]) for own in found]
+
+    def _neighbours(self, text: str, numbers: list[int], cosines: list[float]) -> list[Candidate]:
+        found = map(Candidate, (self.sentences[number] for number in numbers), cosines)
+        near = (own for own in found if own.score >= self.decoding.min_cosine)
+        return [own for own in near if sentence_key(own.text) != sentence_key(text)]
+
+
+def load(folder: ModelFolder) -> Nearest:
+    with folder.reading(CARD):
+        encode = SentenceVectors(Pretrained.find(folder.locate(folder.settings["encoder"])))
+    with folder.reading(SENTENCES):
+        sentences = list(map(str, folder.read_json(SENTENCES)))
+    table = nn.Embedding.from_pretrained(torch.empty(len(sentences), encode.width))
+    folder.read_weights(table)
+    decoding = folder.read_decoding(NearestDecodingSettings)
+    return Nearest(encode, sentences, table.weight, decoding=decoding)
+
+
+def train(settings: NearestSettings, dataset: Dataset, run: Run) -> str | None:
+    if (size := sum(map(len, dataset.train))) > MAX_SENTENCES:
+        raise ParalabError(
+            f"{dataset.label} has {size:,} training sentences, and nearest can hold "
+            f"{MAX_SENTENCES:,}. Prepare it with --max-clusters."
+        )
+    encode = SentenceVectors(Pretrained.find(settings.encoder))
+    settings = begin("nearest", dataset, run)
+
+    def write(folder: ModelFolder) -> None:
+        sentences = list(
+            {sentence_key(t): t for cluster in dataset.train for t in cluster}.values()
+        )
+        folder.settings["encoder"] = folder.adopt(settings.encoder, KIND, ENCODER, settings.bundle)
+        folder.write_json(SENTENCES, sentences)
+        with run.clock.timing("encoding"):
+            folder.write_weights(nn.Embedding.from_pretrained(encode(sentences, progress=True)))
+
+    return close(settings, dataset, run, write, load)
