@@ -13,7 +13,7 @@ from paralab.atomic import write_text
 from paralab.evaluation.evaluate import as_items
 from paralab.evaluation.protocols import get_protocol
 from paralab.evaluation.records import read_records
-from paralab.training.recipe import flatten
+from paralab.settings import flatten
 from paralab.training.run_folder import METRICS, outputs_file
 
 from .tables import Training, Trial

@@ -13,7 +13,8 @@ import yaml
 
 from paralab.errors import ParalabError
 from paralab.methods import get_method
-from paralab.training.recipe import flatten, parse_request
+from paralab.settings import flatten
+from paralab.training.recipe import parse_request
 from paralab.training.run_folder import CONFIG, METRICS
 from paralab.training.settings import FREE_TO_CHANGE
 

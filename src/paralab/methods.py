@@ -16,8 +16,9 @@ from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
 from paralab.ruler.settings import RulerSettings
 from paralab.set2seq.settings import Set2SeqSettings
+from paralab.settings import flatten
 from paralab.training.model_folder import ModelFolder
-from paralab.training.recipe import Request, flatten
+from paralab.training.recipe import Request
 from paralab.training.settings import RunSettings
 from paralab.translation.settings import TranslatorSettings
 

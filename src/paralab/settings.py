@@ -1,10 +1,15 @@
-"""Checks that settings dataclasses run on themselves, and changes to them."""
+"""Settings dataclasses: how they check themselves, and are built, changed and flattened."""
 
+from argparse import ArgumentError
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
+
+from jsonargparse import ArgumentParser
 
 from paralab.errors import ParalabError
+
+Settings = TypeVar("Settings")
 
 
 def require(condition: bool, message: str) -> None:
@@ -26,3 +31,27 @@ def changed(settings: Any, changes: Mapping[str, Any]) -> Any:
         inner = changed(getattr(settings, first), {rest: value}) if rest else value
         settings = replace(settings, **{first: inner})
     return settings
+
+
+def build_settings(kind: type[Settings], *layers: dict[str, Any]) -> Settings:
+    """The dataclass `kind`. Later layers win; they may leave settings out, but not invent any."""
+    values = {k: v for layer in layers for k, v in flatten(layer, "settings.").items()}
+    parser = ArgumentParser(exit_on_error=False)
+    parser.add_class_arguments(kind, "settings")
+    try:
+        parsed = parser.parse_object(values)
+    except ArgumentError as error:
+        raise ParalabError(f"Bad setting: {one_line(error).replace('settings.', '')}.") from error
+    return parser.instantiate(parsed).settings
+
+
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return flat
+
+
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split()).rstrip(".")

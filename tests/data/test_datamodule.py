@@ -15,7 +15,7 @@ def batches(corpus, count, rank=0, **options):
 
 def test_a_large_cluster_does_not_crowd_out_the_rest():
     corpus = Corpus([[f"big {i}" for i in range(100)], ["a", "b"]], max_words=5)
-    pairs = corpus.draw(random.Random(0), per_cluster=6)
+    pairs = corpus.draw(random.Random(0))
     assert Counter(pair.cluster for pair in pairs) == {0: 6, 1: 2}
     assert all(pair.source != pair.target for pair in pairs)
 

@@ -1,7 +1,9 @@
+import pytest
 import torch
 from pytorch_lightning import LightningModule, Trainer
 
 from paralab.data.text_datamodule import ParaphraseDataModule
+from paralab.errors import ParalabError
 
 
 class Recorder(LightningModule):
@@ -28,3 +30,8 @@ def test_a_trainer_prepares_the_corpus_and_gets_its_paraphrases(tmp_path):
     model.seen.clear()
     trainer.test(model, datamodule=data, verbose=False)
     assert [[source, *references] for source, references in model.seen] == data.dataset.test
+
+
+def test_without_setup_there_is_an_error_and_no_endless_wait():
+    with pytest.raises(ParalabError, match="setup"):
+        next(iter(ParaphraseDataModule("sample").train_dataloader()))

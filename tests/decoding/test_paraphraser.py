@@ -82,7 +82,8 @@ def test_a_huge_word_is_refused(model):
     "text", ["He is No. 1 here.", "See vol. 2 by J. Doe.", "Yahoo! is a site.", "Run `a. B` now."]
 )
 def test_not_every_mark_ends_a_sentence(text):
-    assert Paragraph(f"{text} Next?").sentences == [text, "Next?"]
+    for bullet in ("", " ", "- "):
+        assert Paragraph(f"{bullet}{text} Next?").sentences == [text, "Next?"]
 
 
 @pytest.mark.parametrize("output", ["open x1 or x2", "open box1", "open x1s"])
@@ -105,6 +106,9 @@ def test_a_users_setting_beats_the_preset(model):
         ({"novelty": 0.5, "preset": "paper"}, "which is off"),
         ({"keep": "big"}, "list"),
         ({"keep": [" "]}, "blank"),
+        ({"seed": None}, "whole numbers"),
+        ({"n": 2.0}, "whole numbers"),
+        ({"novelty": "0.5"}, "must be a number"),
         ({"rules": ["a -> b"]}, "Only a RULER"),
         ({"rule": "a -> b"}, "no option 'rule'"),
     ],

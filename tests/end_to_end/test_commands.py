@@ -2,6 +2,10 @@ import json
 import random
 import re
 import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -155,3 +159,22 @@ def test_a_mistake_gets_one_line(command, cause, paralab_command, tmp_path, monk
     status, out, err = paralab_command(*command.split())
     assert (status, out, err.count("\n")) == (1, "", 1)
     assert cause in err
+
+
+def test_standard_input_may_be_a_socket():
+    model = Path(__file__).parents[1] / "fixtures/format-1/ruler"
+    command = [
+        sys.executable,
+        "-m",
+        "paralab",
+        "paraphrase",
+        model,
+        "--preset=fast",
+        "--format=jsonl",
+    ]
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(b"How do I learn Go?\n")
+        ours.shutdown(socket.SHUT_WR)
+        done = subprocess.run(command, stdin=theirs, capture_output=True, check=True)
+    assert json.loads(done.stdout)["source"] == "How do I learn Go?"

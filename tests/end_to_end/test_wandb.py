@@ -11,8 +11,9 @@ from wandb_workspaces.workspaces import Workspace
 
 from paralab.cli import main
 from paralab.methods import METHODS
+from paralab.settings import flatten
 from paralab.training.dashboard import dashboard
-from paralab.training.recipe import flatten, parse_request
+from paralab.training.recipe import parse_request
 
 ROOT = Path(__file__).parents[2]
 SWEPT = ["ruler", "set2seq", "translator"]

@@ -13,7 +13,7 @@ from experiments.reproduce.tables import Claim, read_tables
 from paralab.comparison.compare import compare, saved
 from paralab.errors import ParalabError
 from paralab.methods import METHODS
-from paralab.training.recipe import build_settings
+from paralab.settings import build_settings
 
 ROOT = Path(__file__).parents[2]
 TABLE = """

@@ -134,3 +134,10 @@ def test_a_users_rule_may_change_more_words_than_fast_allows(model):
     model.rules = Rulebook([Entry.parse("how do i $1 -> how does one go about trying hard to $1")])
     [[first]] = model.paraphrase(["How do I swim?"], preset="fast")
     assert first.text == "How does one go about trying hard to swim?"
+
+
+def test_a_ban_holds_for_a_rule_that_moves_the_last_mark(model):
+    rule, texts = "how do i $1 -> $1 for beginners", ["How do I learn Python?"]
+    model.rules, model.decoding.rules_alone = Rulebook([Entry(Rule.parse(rule))]), True
+    assert model.paraphrase(texts)[0][0].text == "Learn Python for beginners?"
+    assert model.paraphrase(texts, ban_rules=[rule]) == [[]]

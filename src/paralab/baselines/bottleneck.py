@@ -22,7 +22,8 @@ def load(folder: ModelFolder) -> WriterModel:
 
 def train(settings: SeparatorBaseline, dataset: Dataset, run: Run) -> str | None:
     size = settings.network
-    lessons, settings = Lessons.of(dataset, size, run), begin(run.method, dataset, run)
+    lessons = Lessons.of(dataset, size, run)
+    begin(run.method, settings.report_protocol, dataset, run)
     with run.clock.timing(run.method):
         module = train_separator(run.method, lessons, size, settings.separator, settings.stage)
     model = WriterModel(lessons.vocabulary, size, module.writer, decoding=settings.decoding)

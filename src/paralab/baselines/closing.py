@@ -32,7 +32,7 @@ def close(
     sections = {
         "The first paraphrases": first_paraphrases(scored.answers),
         "Try next": paraphrase_command(
-            run.path, scored.answers, "--preset", settings.report_preset
+            run.path, scored.answers, "--preset", run.settings.report_preset
         ),
     }
     return layout(scored.section | sections)

@@ -52,13 +52,14 @@ def train(settings: HardMatchSettings, dataset: Dataset, run: Run) -> str | None
     same = RulerSettings(
         network=size, beta=settings.beta, separator=settings.separator, decoding=decoding
     )
-    lessons, settings = Lessons.of(dataset, size, run), begin("HardMatch", dataset, run)
+    lessons = Lessons.of(dataset, size, run)
+    begin("HardMatch", settings.report_protocol, dataset, run)
+    stages = Stages(same, lessons)
     with run.clock.timing("rulebook"):
         rules, origins = matched_rules(lessons.train, settings)
     with run.clock.timing("pg_beta"):
-        beta = Stages(same, lessons).train_beta(None, rule_drafts(rules, origins, settings.beta))
-    model = RulerModel(lessons.vocabulary, size, beta.cpu().writer, rules, decoding=decoding)
-    return close(settings, dataset, run, model.write_to, load)
+        beta = stages.train_beta(None, rule_drafts(rules, origins, settings.beta))
+    return close(settings, dataset, run, stages.model(beta, rules).write_to, load)
 
 
 def _gain(trials: Sequence[Trial], pairs: Sequence[Pair]) -> float:

@@ -9,8 +9,7 @@ from torch import Tensor, nn
 from paralab.baselines.closing import close
 from paralab.baselines.settings import BagSettings, LbowSettings
 from paralab.data.dataset import Dataset
-from paralab.data.stopwords import STOPWORDS
-from paralab.data.words import is_punctuation
+from paralab.data.stopwords import is_content
 from paralab.nets.copy_transformer import CopyTransformer, DecoderState
 from paralab.nets.settings import NetworkSettings
 from paralab.nets.vocabulary import PAD, WordVocabulary
@@ -30,9 +29,7 @@ class LatentBag(CopyTransformer):
 
     def __init__(self, vocabulary: WordVocabulary, size: NetworkSettings, bag: BagSettings) -> None:
         super().__init__(len(vocabulary), size)
-        content = [
-            i for w, i in vocabulary.ids.items() if not (w in STOPWORDS or is_punctuation(w))
-        ]
+        content = [i for w, i in vocabulary.ids.items() if is_content(w)]
         require(len(content) >= bag.words, f"bag.words must be at most {len(content)} on this data")
         self.register_buffer("content", torch.tensor(content), persistent=False)
         self.bag, self.neighbours = bag, nn.Linear(size.width, bag.neighbours * size.width)
@@ -74,7 +71,8 @@ def load(folder: ModelFolder) -> WriterModel:
 
 def train(settings: LbowSettings, dataset: Dataset, run: Run) -> str | None:
     size = settings.network
-    lessons, settings = Lessons.of(dataset, size, run), begin("LBoW", dataset, run)
+    lessons = Lessons.of(dataset, size, run)
+    begin("LBoW", settings.report_protocol, dataset, run)
     words = lessons.vocabulary
     writer = PlainWriter(LatentBag(words, size, settings.bag), words)
     with run.clock.timing("lbow"):

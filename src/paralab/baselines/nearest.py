@@ -39,7 +39,7 @@ class Nearest(Paraphraser):
         count = min(self.decoding.search.widened(n).width + 1, len(self.sentences))
         cosines, numbers = (self.encode(texts) @ self.vectors.T).clamp(max=1).topk(count)
         found = map(self._neighbours, texts, numbers.tolist(), cosines.tolist())
-        return [Draw(own, [candidate.text for candidate in own]) for own in found]
+        return [Draw.of(own) for own in found]
 
     def _neighbours(self, text: str, numbers: list[int], cosines: list[float]) -> list[Candidate]:
         found = map(Candidate, (self.sentences[number] for number in numbers), cosines)
@@ -65,7 +65,7 @@ def train(settings: NearestSettings, dataset: Dataset, run: Run) -> str | None:
             f"{MAX_SENTENCES:,}. Prepare it with --max-clusters."
         )
     encode = SentenceVectors(Pretrained.find(settings.encoder))
-    settings = begin("nearest", dataset, run)
+    begin("nearest", settings.report_protocol, dataset, run)
 
     def write(folder: ModelFolder) -> None:
         sentences = list(

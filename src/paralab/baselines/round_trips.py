@@ -58,7 +58,8 @@ def load(folder: ModelFolder) -> RoundTripModel:
 
 
 def train(settings: RoundTripBaseline, dataset: Dataset, run: Run) -> str | None:
-    trip, settings = RoundTrip.find(settings.translator), begin(run.method, dataset, run)
+    trip = RoundTrip.find(settings.translator)
+    begin(run.method, settings.report_protocol, dataset, run)
 
     def write(folder: ModelFolder) -> None:
         folder.settings["text"] = asdict(settings.text)

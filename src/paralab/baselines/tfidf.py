@@ -60,7 +60,7 @@ class Retriever(Paraphraser):
 
     def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         found = (self.index.nearest(text, self.decoding.search.widened(n).width) for text in texts)
-        return [Draw(own, [candidate.text for candidate in own]) for own in found]
+        return [Draw.of(own) for own in found]
 
 
 def load(folder: ModelFolder) -> Retriever:
@@ -70,7 +70,7 @@ def load(folder: ModelFolder) -> Retriever:
 
 
 def train(settings: BaselineSettings, dataset: Dataset, run: Run) -> str | None:
-    settings = begin("tf-idf", dataset, run)
+    begin("tf-idf", settings.report_protocol, dataset, run)
     sentences = list(dict.fromkeys(text for cluster in dataset.train for text in cluster))
     return close(settings, dataset, run, lambda f: f.write_json(SENTENCES, sentences), load)
 

@@ -27,7 +27,8 @@ def load(folder: ModelFolder) -> WriterModel:
 
 def train(settings: TransformerSettings, dataset: Dataset, run: Run) -> str | None:
     size = settings.network
-    lessons, settings = Lessons.of(dataset, size, run), begin("a Transformer", dataset, run)
+    lessons = Lessons.of(dataset, size, run)
+    begin("a Transformer", settings.report_protocol, dataset, run)
     words = lessons.vocabulary
     writer = PlainWriter(CopyTransformer(len(words), size, copying=settings.copying), words)
     with run.clock.timing("transformer"):

@@ -1,10 +1,10 @@
 """paralab augment and augment-nmt"""
 
 from argparse import BooleanOptionalAction, Namespace
-from pathlib import Path
 from typing import Any
 
 from paralab.augmentation.settings import NMT, NmtSettings, Rewording
+from paralab.cli.arguments import user_path
 from paralab.cli.models import DECODING_HELP, KEEP_HELP, MODEL_HELP, add_preset_flags
 from paralab.data.files.texts import Column
 from paralab.training.recipe import parse_request
@@ -14,7 +14,7 @@ def add_verbs(verbs: Any) -> None:
     verb = verbs.add_parser("augment", help="add paraphrases to a file", epilog=DECODING_HELP)
     verb.set_defaults(verb=_augment)
     verb.add_argument("model", metavar="MODEL", help=MODEL_HELP)
-    file = {"metavar": "FILE", "type": _path, "required": True}
+    file = {"metavar": "FILE", "type": user_path, "required": True}
     verb.add_argument("--input", **file, help="CSV, TSV, JSON Lines, xlsx, or a sentence a line")
     verb.add_argument("--out", **file, help="a new file, of the same format")
     verb.add_argument("--column", metavar="NAME", help="the one to reword, by name or number")
@@ -22,7 +22,7 @@ def add_verbs(verbs: Any) -> None:
     verb.add_argument(
         "--parallel",
         metavar=("FILE", "OUT"),
-        type=_path,
+        type=user_path,
         nargs=2,
         action="append",
         default=[],
@@ -74,7 +74,3 @@ def _experiment(options: Namespace) -> None:
 
     if report := run_experiment(request):
         print(report)
-
-
-def _path(text: str) -> Path:
-    return Path(text).expanduser()

@@ -2,10 +2,10 @@
 
 import logging
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
 from paralab.atomic import write_text
+from paralab.cli.arguments import user_path
 from paralab.cli.scoring import JUDGE_HELP, PROTOCOL_HELP
 from paralab.decoding.settings import PRESETS
 from paralab.errors import ParalabError
@@ -20,7 +20,13 @@ def add_verbs(verbs: Any) -> None:
     verb = verbs.add_parser("compare", help="set runs side by side, with a paired bootstrap")
     verb.set_defaults(verb=_compare)
     flag = verb.add_argument
-    flag("runs", type=Path, metavar="RUN", nargs="+", help=f"{RUN_HELP}; the first is the baseline")
+    flag(
+        "runs",
+        type=user_path,
+        metavar="RUN",
+        nargs="+",
+        help=f"{RUN_HELP}; the first is the baseline",
+    )
     flag("--data", metavar="DIR", nargs="+", help="run each model on each dataset's test split")
     flag("--preset", choices=PRESETS, help="with --data, the preset of every model; else best")
     flag("--protocol", metavar="NAME", help=f"score all under {PROTOCOL_HELP}")
@@ -28,14 +34,14 @@ def add_verbs(verbs: Any) -> None:
     flag("--separately", action="store_true", help="allow several signatures, a table for each")
     flag("--judge", action="store_true", help=JUDGE_HELP)
     flag("--format", choices=FORMATS.values(), help="else by the ending of --out, or text")
-    flag("--out", type=Path, metavar="FILE", help="a new file; else standard output")
+    flag("--out", type=user_path, metavar="FILE", help="a new file; else standard output")
 
     steps = verbs.add_parser("ratings", help="blind rating sheets").add_subparsers(required=True)
     verb = steps.add_parser("export", help="write a shuffled sheet for each rater")
     verb.set_defaults(verb=_export)
     flag = verb.add_argument
-    flag("runs", type=Path, metavar="RUN", nargs="+", help=RUN_HELP)
-    flag("--out", type=Path, metavar="DIR", required=True, help="a new folder")
+    flag("runs", type=user_path, metavar="RUN", nargs="+", help=RUN_HELP)
+    flag("--out", type=user_path, metavar="DIR", required=True, help="a new folder")
     flag("--criteria", choices=["ruler", "set2seq"], default="ruler", help="which paper's")
     flag("--items", type=int, metavar="N", default=100, help="inputs to sample")
     flag("--raters", type=int, metavar="N", default=3)
@@ -44,8 +50,10 @@ def add_verbs(verbs: Any) -> None:
     verb = steps.add_parser("read", help="turn filled sheets into means and Cohen's kappa")
     verb.set_defaults(verb=_read)
     flag = verb.add_argument
-    flag("folder", type=Path, metavar="DIR", help="the folder that export wrote")
-    flag("sheets", type=Path, metavar="SHEET", nargs="*", help="one a rater; else those in DIR")
+    flag("folder", type=user_path, metavar="DIR", help="the folder that export wrote")
+    flag(
+        "sheets", type=user_path, metavar="SHEET", nargs="*", help="one a rater; else those in DIR"
+    )
     flag("--format", choices=["text", "markdown", "latex", "json"], default="text")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from paralab import methods
+from paralab.data.files.archive import STDIN
 from paralab.data.files.texts import Column
 from paralab.data.words import split_words
 from paralab.decoding.settings import PRESETS
@@ -123,5 +124,5 @@ def _texts(options: Namespace) -> Iterable[str]:
         return options.texts
     if options.input is None and sys.stdin.isatty():
         raise ParalabError("Give a text to reword, or a file of them with --input.")
-    path = Path("/dev/stdin" if options.input in (None, "-") else options.input)
+    path = STDIN if options.input in (None, "-") else Path(options.input)
     return (texts[0] for texts in Column(path, name=options.column, sheet=options.sheet).read())

@@ -1,9 +1,9 @@
 """paralab prepare"""
 
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
+from paralab.cli.arguments import user_path
 from paralab.data.corpora.layout import Columns
 from paralab.data.prepare import CORPORA, prepare, summary
 
@@ -13,15 +13,15 @@ def add_verbs(verbs: Any) -> None:
     verb.set_defaults(verb=_prepare)
     flag = verb.add_argument
     flag("name", metavar="NAME", help=", ".join(CORPORA))
-    flag("--raw", type=Path, nargs="+", metavar="PATH", help="a file, folder or archive")
-    flag("--out", type=Path, metavar="DIR", help="a new folder; else data/NAME")
+    flag("--raw", type=user_path, nargs="+", metavar="PATH", help="a file, folder or archive")
+    flag("--out", type=user_path, metavar="DIR", help="a new folder; else data/NAME")
     flag("--seed", type=int, default=0, help="decides the split")
     flag("--max-clusters", type=int, metavar="N", help="stop reading at this many")
     flag("--max-references", type=int, metavar="N", help="for each held-out item")
     flag("--drop-leaks", action="store_true", help="from the splits that you bring")
 
     flag = verb.add_mutually_exclusive_group().add_argument
-    flag("--test", type=Path, nargs="+", metavar="FILE", help="your test: sources, references")
+    flag("--test", type=user_path, nargs="+", metavar="FILE", help="your test: sources, references")
     flag("--pairs", type=int, nargs=2, metavar=("TEST", "VALID"), help="hold out so many pairs")
 
     flag = verb.add_argument_group("columns of a custom table, by name or number").add_argument

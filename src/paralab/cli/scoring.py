@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from paralab import methods
+from paralab.cli.arguments import user_path
 from paralab.cli.models import DECODING_HELP, MODEL_HELP, add_preset_flags
 from paralab.data.dataset import SPLITS, Dataset
 from paralab.data.files import columns
@@ -34,9 +35,9 @@ def add_verbs(verbs: Any) -> None:
 
     verb = verbs.add_parser("score", help="score any system's outputs, from aligned files")
     verb.set_defaults(verb=_score, provenance={})
-    verb.add_argument("--outputs", type=Path, metavar="FILE", required=True)
-    verb.add_argument("--sources", type=Path, metavar="FILE", required=True)
-    verb.add_argument("--references", type=Path, metavar="FILE", required=True, nargs="+")
+    verb.add_argument("--outputs", type=user_path, metavar="FILE", required=True)
+    verb.add_argument("--sources", type=user_path, metavar="FILE", required=True)
+    verb.add_argument("--references", type=user_path, metavar="FILE", required=True, nargs="+")
     for role in _ROLES:
         verb.add_argument(f"--{role}-column", metavar="NAME", help="of a table, or its number")
     verb.add_argument("--sheet", metavar="NAME", help="of a workbook")
@@ -47,7 +48,9 @@ def _add_shared_flags(verb: ArgumentParser) -> None:
     verb.add_argument("--protocol", metavar="NAME", default="ruler", help=PROTOCOL_HELP)
     verb.add_argument("--judge", action="store_true", help=JUDGE_HELP)
     verb.add_argument("--format", choices=["text", "json"], default="text")
-    verb.add_argument("--out", type=Path, metavar="DIR", help="also save the result, for compare")
+    verb.add_argument(
+        "--out", type=user_path, metavar="DIR", help="also save the result, for compare"
+    )
 
 
 def _evaluate(options: Namespace) -> None:

@@ -10,6 +10,7 @@ from paralab.comparison import plots
 from paralab.comparison.compare import Comparison
 from paralab.comparison.runs import Curve, Run
 from paralab.ruler.rulebook import FILE_NAME, Rulebook
+from paralab.training.model_folder import ModelFolder
 
 EXAMPLES, RULES = 25, 15
 
@@ -55,7 +56,7 @@ def _section(comparison: Comparison, tables: object, numbers: dict[str, int]) ->
 
 def _rules(run: Run) -> list[tuple[str, int, float | None]]:
     """The most followed, with how often and their score in the rulebook."""
-    path = run.path / "model" / FILE_NAME
+    path = (ModelFolder.find(run.path) or run.path) / FILE_NAME
     entries = Rulebook.read(path).entries if path.is_file() else []
     scores = {str(entry.rule): entry.score for entry in entries}
     followed = run.rules_followed()

@@ -32,7 +32,12 @@ class Summary(NamedTuple):
 def read(folder: Path, paths: Sequence[Path] = ()) -> dict[str, dict[str, Summary]]:
     """By system and criterion. Each sheet is one rater's; without `paths`, those in `folder`."""
     match json_document(File(folder / KEY)):
-        case {"criteria": list(criteria), "systems": dict(systems), "rows": dict(rows)}:
+        case {
+            "format_version": 1,
+            "criteria": list(criteria),
+            "systems": dict(systems),
+            "rows": dict(rows),
+        }:
             pass
         case _:
             raise ParalabError(f"{folder / KEY} is not a key from `paralab ratings export`.")

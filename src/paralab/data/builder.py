@@ -4,6 +4,7 @@ import logging
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -32,6 +33,7 @@ class Builder:
         self.given: dict[str, list[Cluster]] = {}  # splits to keep as they are
         self.dropped: Counter[str] = Counter()
         self._sources: dict[str, str] = {}
+        self._read: set[Path] = set()
         self._notes: list[str] = []
         self._stopped = False
 
@@ -45,8 +47,12 @@ class Builder:
         """`records`, with a progress bar, until the pool is full."""
         if cap and self.is_full:
             return
-        if file.path.name not in self._sources and file.path.is_file():
-            self._sources[file.path.name] = sha256(file.path)
+        if file.path not in self._read and file.path.is_file():
+            parts = file.path.parts  # as few of the last as tell it from the others
+            names = ("/".join(parts[-count:]) for count in range(1, len(parts) + 1))
+            name = next((name for name in names if name not in self._sources), f"./{file.path}")
+            self._sources[name] = sha256(file.path)
+            self._read.add(file.path)
         for record in tqdm(records, file.name, unit=" rows", delay=2, disable=None):
             if cap and self.is_full:
                 return

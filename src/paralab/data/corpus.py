@@ -6,7 +6,7 @@ from itertools import permutations
 from typing import NamedTuple, Self
 
 from paralab.data.dataset import Dataset
-from paralab.data.words import Words, split_words, word_pairs
+from paralab.data.words import Words, split_words
 from paralab.errors import ParalabError
 
 # Cluster number of a pair from outside the training split.
@@ -23,11 +23,6 @@ class Pair(NamedTuple):
     def changes(self) -> frozenset[str]:
         """The words that only one side has."""
         return frozenset(self.source).symmetric_difference(self.target)
-
-    def gain(self, draft: Words) -> int:
-        """How many more of the target's word pairs `draft` has than the source does."""
-        wanted = word_pairs(self.target)
-        return len(wanted & word_pairs(draft)) - len(wanted & word_pairs(self.source))
 
 
 class Corpus:
@@ -66,18 +61,17 @@ class Corpus:
             )
         return corpus
 
-    def draw(self, rng: random.Random, per_cluster: int = PAIRS_PER_CLUSTER) -> list[Pair]:
-        """Shuffled pairs: each sentence once as a source, but no more than `per_cluster`.
+    def draw(self, rng: random.Random) -> list[Pair]:
+        """Shuffled pairs: each sentence once as a source, but no more than PAIRS_PER_CLUSTER.
 
         Pairs grow with the square of a cluster's size, so without the cap a few popular
         questions would be most of the data.
         """
         pairs = []
         for number, cluster in enumerate(self.clusters):
-            ring = rng.sample(cluster, min(len(cluster), per_cluster + 1))
-            pairs += [
-                Pair(ring[i - 1], ring[i], number) for i in range(min(len(ring), per_cluster))
-            ]
+            ring = rng.sample(cluster, min(len(cluster), PAIRS_PER_CLUSTER + 1))
+            count = min(len(ring), PAIRS_PER_CLUSTER)
+            pairs += [Pair(ring[i - 1], ring[i], number) for i in range(count)]
         rng.shuffle(pairs)
         return pairs
 

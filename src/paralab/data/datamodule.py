@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 from pytorch_lightning import LightningDataModule
 
+from paralab.errors import ParalabError
+
 
 class Example(NamedTuple):
     """A pair that is already in token ids. Any other with a `source` and a `target` serves too."""
@@ -81,7 +83,8 @@ class PairDataModule(LightningDataModule):
         rng = random.Random(f"{self.seed} {rank}")
         pool = self.batch_size * BATCHES_SORTED_TOGETHER
         while True:
-            pairs = self.train.draw(rng)
+            if not (pairs := self.train.draw(rng)):
+                raise ParalabError("There is nothing to train on. Call prepare_data() and setup().")
             pairs = list(filter(self.prefer, pairs)) or pairs
             for start in range(0, len(pairs), pool):
                 batches = self._batches(pairs[start : start + pool], rng)

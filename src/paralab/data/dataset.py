@@ -78,7 +78,7 @@ class Dataset:
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
         if not (folder / _MANIFEST).is_file():
             cause = f"it has no {_MANIFEST}" if folder.is_dir() else "there is no such folder"
             raise ParalabError(

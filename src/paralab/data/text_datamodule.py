@@ -39,7 +39,7 @@ class ParaphraseDataModule(PairDataModule):
         """`corpus` is prepared from `raw` into `folder`, data/CORPUS by default, if need be."""
         super().__init__(Corpus([], max_words), [], self._collate, batch_size, seed)
         self.corpus, self.raw, self.max_words = corpus, raw, max_words
-        self.folder = Path(folder or f"data/{corpus}")
+        self.folder = Path(folder or f"data/{corpus}").expanduser()
 
     def prepare_data(self) -> None:
         if self.raw or not self.folder.exists():

@@ -1,6 +1,6 @@
 """What a method hands to the selection."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 # The draft of a user's own rule ranks first. That of a rule they insist on is not even checked.
 Standing = Literal["usual", "favoured", "forced"]
@@ -18,3 +18,8 @@ class Draw(NamedTuple):
 
     candidates: list[Candidate]
     references: list[str]  # what the model expects people's paraphrases to be; repeats count
+
+    @classmethod
+    def of(cls, candidates: list[Candidate]) -> Self:
+        """For a model that expects just what it writes."""
+        return cls(candidates, [candidate.text for candidate in candidates])

@@ -54,4 +54,5 @@ class Paragraph:
 def _runs_on(text: str, gap: regex.Match[str]) -> bool:
     """Where sentences open with capitals, "Yahoo! is" does not end at its mark."""
     follows, mark = text[gap.end() : gap.end() + 1], text[gap.start() - 1]
-    return text[0].isupper() and follows.islower() and mark in ".!" and "\n" not in gap[0]
+    initial = next(filter(str.isalpha, text), "")
+    return initial.isupper() and follows.islower() and mark in ".!" and "\n" not in gap[0]

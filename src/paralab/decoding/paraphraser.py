@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from math import ceil
+from numbers import Integral, Real
 from typing import Any, NamedTuple, Self, TypedDict, Unpack
 
 from paralab.data.stopwords import STOPWORDS
@@ -16,7 +17,7 @@ from paralab.decoding.masking import Masked
 from paralab.decoding.paragraph import Paragraph
 from paralab.decoding.selection import rank, unranked
 from paralab.decoding.settings import PRESETS, DecodingSettings, Preset
-from paralab.decoding.terms import find_terms, is_shouted
+from paralab.decoding.terms import VERBATIM, find_terms, is_shouted
 from paralab.errors import ParalabError
 from paralab.settings import changed
 
@@ -66,7 +67,7 @@ class Paraphraser(ABC):
         self, texts: Iterable[str], n: int = 1, seed: int = 0, **options: Unpack[Options]
     ) -> Iterator[Answer]:
         """An answer for each text, in order, reading only a batch ahead."""
-        _check(texts, n, options)
+        _check(texts, n, seed, options)
         model = self.under(options.get("preset", "best"), options.get("novelty"))
         model = model._steered(options.get("rules", ()), options.get("ban_rules", ()))
         return model._stream(iter(texts), Request(n, seed % 2**64, options.get("keep", ())))
@@ -155,7 +156,8 @@ class Paraphraser(ABC):
         """Where nothing is found, there is a second try, with stand-ins for the text's terms."""
         found = self._attempt({text: [] for text in texts}, request)
         terms = {text: find_terms(text, request.keep) for text in texts if not found[text]}
-        again = {text: own for text, own in terms.items() if own}
+        # Addresses and code had their stand-ins in the first try.
+        again = {text: own for text, own in terms.items() if not all(map(VERBATIM.fullmatch, own))}
         if again and (self.decoding.selection.enabled or request.keep):
             found |= self._attempt(again, request)
         return found
@@ -187,9 +189,13 @@ class Paraphraser(ABC):
         return {text: own[:n] for text, own in zip(masks, ranked, strict=True)}
 
 
-def _check(texts: Iterable[str], n: int, options: Options) -> None:
+def _check(texts: Iterable[str], n: int, seed: int, options: Options) -> None:
     if isinstance(texts, str):
         raise ParalabError("Pass a list of texts, not one string: paraphrase([text]).")
+    if not (isinstance(n, Integral) and isinstance(seed, Integral)):
+        raise ParalabError(f"n and seed must be whole numbers, not {n!r} and {seed!r}.")
+    if not isinstance(options.get("novelty"), Real | None):
+        raise ParalabError(f"novelty must be a number, not {options['novelty']!r}.")
     if not 1 <= n <= MAX_PARAPHRASES:
         raise ParalabError(f"Ask for 1 to {MAX_PARAPHRASES} paraphrases, not {n}.")
     known = Options.__annotations__

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+from paralab.data.clusters import sentence_key
 from paralab.data.sentence import Sentence
-from paralab.data.words import Words, bare, changed_share, fold, split_words
+from paralab.data.words import Words, bare, changed_share, split_words
 from paralab.decoding.candidates import Candidate, Draw
 from paralab.decoding.consensus import Consensus
 from paralab.decoding.guard import Guard
@@ -50,7 +51,8 @@ def rank(
         score = (reworded + value) / 2 if candidate.standing == "usual" else 1.0
         return candidate._replace(score=score)
 
-    cased = (c._replace(text=sentence.recase(Sentence(c.text))) for c in set(draw.candidates))
+    drawn = dict.fromkeys(draw.candidates)
+    cased = (c._replace(text=sentence.recase(Sentence(c.text))) for c in drawn)
     likeliest_first = sorted(cased, key=lambda c: (c.standing == "usual", -c.score, c.text))
     sound = _distinct(source, filter(is_sound, likeliest_first))
     return sorted(map(scored, sound), key=lambda candidate: -candidate.score)
@@ -67,11 +69,7 @@ def _distinct(source: str, candidates: Iterable[Candidate]) -> list[Candidate]:
     """The first of each wording, less the source's. Marks, spaces and case make no difference."""
     distinct: dict[str, Candidate] = {}
     for candidate in candidates:
-        first = distinct.setdefault(letters := _letters(candidate.text), candidate)
+        first = distinct.setdefault(key := sentence_key(candidate.text), candidate)
         if not first.rule and split_words(first.text) == split_words(candidate.text):
-            distinct[letters] = first._replace(rule=candidate.rule)
-    return [own for letters, own in distinct.items() if letters not in ("", _letters(source))]
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, fold(text)))
+            distinct[key] = first._replace(rule=candidate.rule)
+    return [own for key, own in distinct.items() if key not in ("", sentence_key(source))]

@@ -37,10 +37,7 @@ def first(things: list[Any], limit: int | None) -> list[Any]:
 
 
 def evaluate(
-    model: Paraphraser,
-    clusters: Sequence[Sequence[str]],
-    protocol: str = "ruler",
-    preset: Preset = "best",
+    model: Paraphraser, clusters: Sequence[Sequence[str]], protocol: str, preset: Preset
 ) -> Evaluation:
     """Score the best paraphrase of each input."""
     get_protocol(protocol).prepare()

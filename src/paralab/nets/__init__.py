@@ -1,1 +1,1 @@
-"""Plain networks and their vocabulary."""
+"""Networks, vocabularies, pretrained models and devices."""

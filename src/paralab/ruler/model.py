@@ -143,21 +143,17 @@ class RulerModel(WriterModel):
         return draw._replace(candidates=self.steering.allowed(words, own + draw.candidates))
 
     def _drafts(self, number: int, sentence: Sentence) -> list[Drafted]:
-        source = sentence.words
-        return [
-            Drafted(
-                number, entry, Prompt(sentence, entry.rule.closed(source).transform(source) or ())
-            )
-            for entry, _ in islice(self._distinct_drafts(source), self.decoding.rules)
-        ]
+        drafts = islice(self._distinct_drafts(sentence.words), self.decoding.rules)
+        return [Drafted(number, entry, Prompt(sentence, words)) for entry, words in drafts]
 
     def _distinct_drafts(self, source: Words) -> Iterator[rulebook.Draft]:
         """By the best rules that write different things."""
         written = set()
         for draft in self.rules.lazy_drafts(source):
-            if draft.words not in written and not self.steering.bans(source, draft.words):
+            closed = draft.entry.rule.closed(source).transform(source) or ()
+            if draft.words not in written and not self.steering.bans(source, closed):
                 written.add(draft.words)
-                yield draft
+                yield draft._replace(words=closed)
 
     def _labelled(self, draft: Drafted, candidates: list[Candidate]) -> list[Candidate]:
         """PG_β's outputs from a draft, and the draft itself, with the rule if they follow it."""

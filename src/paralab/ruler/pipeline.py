@@ -9,7 +9,6 @@ from paralab.data.corpus import Corpus, Pair
 from paralab.data.datamodule import Example, PairDataModule
 from paralab.data.dataset import Dataset
 from paralab.data.wordnet import lemma
-from paralab.evaluation.protocols import get_protocol
 from paralab.nets.copy_transformer import CopyTransformer
 from paralab.nets.pretrained import Pretrained
 from paralab.ruler.audit import audit
@@ -22,6 +21,7 @@ from paralab.ruler.mining import Mined, mine
 from paralab.ruler.model import RulerModel
 from paralab.ruler.reinforce import Reinforce
 from paralab.ruler.report import report
+from paralab.ruler.rulebook import Rulebook
 from paralab.ruler.settings import RulerSettings
 from paralab.separator.stages import train_separator
 from paralab.training.distributed import is_main_process
@@ -43,10 +43,9 @@ def train(settings: RulerSettings, dataset: Dataset, run: Run) -> str | None:
     """Train, save and score a model. The main process returns the closing report."""
     lessons = Lessons.of(dataset, settings.network, run)
     held_out = Corpus.of(dataset, settings.report_split, settings.network.max_words)
-    get_protocol("ruler").prepare()
     if settings.beta.pretrained:  # any fault of its shows now, not after the other stages
         Pretrained.find(settings.beta.pretrained).model()
-    settings = begin("RULER", dataset, run)
+    begin("RULER", "ruler", dataset, run)
     stages = Stages(settings, lessons)
 
     with run.clock.timing("pg_alpha"):
@@ -58,10 +57,7 @@ def train(settings: RulerSettings, dataset: Dataset, run: Run) -> str | None:
         rulebook, origins = stages.collect_rules(learner, judge)
     with run.clock.timing("pg_beta"):
         beta = stages.train_beta(alpha, rule_drafts(rulebook, origins, settings.beta))
-    size, writer = settings.network, beta.cpu().writer
-    model = RulerModel(lessons.vocabulary, size, writer, rulebook, decoding=settings.decoding)
-    if not settings.beta.hinted:
-        model = model.without_rules()
+    model = stages.model(beta, rulebook)
     if run.must_save:
         model.save(run.model, dataset.label, settings.bundle)
     with run.clock.timing("audit"):
@@ -126,6 +122,13 @@ class Stages:
         warm = stage.warm_start and stage.pretrained == settings.alpha.pretrained
         writer = copy.deepcopy(alpha.writer) if alpha and warm else self._writer(stage)
         return self._fit_generator("pg_beta", writer, stage, hints, stage.mark_loose)
+
+    def model(self, beta: WriterModule, rulebook: Rulebook) -> RulerModel:
+        """A PG_β that was offered no draft gets no rules."""
+        settings, writer = self.settings, beta.cpu().writer
+        rules = rulebook if settings.beta.hinted else Rulebook([])
+        words, size = self.lessons.vocabulary, settings.network
+        return RulerModel(words, size, writer, rules, decoding=settings.decoding)
 
     def evaluator(self, alpha: Generator, sample: str) -> RuleEvaluator:
         """Each name of a `sample` gives other pairs, in another order."""

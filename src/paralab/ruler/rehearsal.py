@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from cachetools import LRUCache
 
-from paralab.data.corpus import HELD_OUT
+from paralab.data.corpus import HELD_OUT, Pair
+from paralab.data.words import Words, word_pairs
 from paralab.ruler.coverage import Coverage, Query
 from paralab.ruler.rule import Rule
 from paralab.ruler.settings import EvaluatorSettings
@@ -42,4 +43,10 @@ class Rehearsal:
         """How many clusters the rule was tried on, and those that it helped."""
         trials = self.coverage.trials(Query(rule, HELD_OUT), SAMPLE)
         drafted = ((self.coverage.pairs[number], draft) for number, draft in trials)
-        return len(trials), [pair.cluster for pair, draft in drafted if pair.gain(draft) >= 2]
+        return len(trials), [pair.cluster for pair, draft in drafted if _gain(pair, draft) >= 2]
+
+
+def _gain(pair: Pair, draft: Words) -> int:
+    """How many more of the target's word pairs `draft` has than the source does."""
+    wanted = word_pairs(pair.target)
+    return len(wanted & word_pairs(draft)) - len(wanted & word_pairs(pair.source))

@@ -5,8 +5,8 @@ from collections import defaultdict
 from itertools import groupby
 
 from paralab.data.corpus import Corpus, Pair
-from paralab.data.stopwords import STOPWORDS
-from paralab.data.words import Words, is_punctuation
+from paralab.data.stopwords import is_content
+from paralab.data.words import Words
 
 CHUNK = "<chunk>"
 TRIPLES_PER_CLUSTER = 5
@@ -15,13 +15,8 @@ TEMPLATE_NOISE = 0.3
 
 def template(words: Words) -> Words:
     """Question words, stop words and marks stay. Each run of other words becomes a label."""
-    return tuple(
-        word for small, run in groupby(words, _is_small) for word in (run if small else [CHUNK])
-    )
-
-
-def _is_small(word: str) -> bool:
-    return word in STOPWORDS or is_punctuation(word)
+    runs = groupby(words, is_content)
+    return tuple(word for content, run in runs for word in ([CHUNK] if content else run))
 
 
 class Triples:
@@ -34,8 +29,8 @@ class Triples:
         for number, cluster in enumerate(corpus.clusters):
             for words in cluster:
                 self._sentences[self._templates[words]].append((words, number))
-        runs = (run for words in corpus.texts for run in groupby(words, _is_small))
-        self._chunks = [tuple(run) for small, run in runs if not small]
+        runs = (run for words in corpus.texts for run in groupby(words, is_content))
+        self._chunks = [tuple(run) for content, run in runs if content]
 
     def draw(self, rng: random.Random) -> list[Pair]:
         pairs = []

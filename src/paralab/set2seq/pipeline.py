@@ -15,15 +15,15 @@ from paralab.nets.settings import NetworkSettings
 from paralab.nets.vocabulary import Vocabulary
 from paralab.set2seq.lexicon import Lexicon
 from paralab.set2seq.model import Set2SeqModel
-from paralab.set2seq.module import Reconstructions, Set2SeqModule, with_stand_ins
 from paralab.set2seq.network import Set2Seq
+from paralab.set2seq.reconstructions import Reconstructions, with_stand_ins
 from paralab.set2seq.report import report
 from paralab.set2seq.settings import Set2SeqSettings
 from paralab.set2seq.wordset import WordSetConstructor
 from paralab.training.callbacks import SAMPLES
 from paralab.training.distributed import is_main_process
 from paralab.training.model_folder import ModelFolder
-from paralab.training.module import collate
+from paralab.training.module import Seq2Seq, collate
 from paralab.training.opening import begin
 from paralab.training.run import Run
 from paralab.training.trainer import fit
@@ -44,7 +44,7 @@ def train(settings: Set2SeqSettings, dataset: Dataset, run: Run) -> str | None:
     train, valid = (_sentences(dataset, s, settings, trip.pieces) for s in ("train", "valid"))
     # Any fault of theirs shows now, not after training.
     trip.back.translate(trip.pivots(train[:1], trip.languages[0]), trip.languages[0])
-    settings = begin(f"set2seq, with {len(train):,} sentences,", dataset, run)
+    begin(f"set2seq, with {len(train):,} sentences,", "set2seq", dataset, run)
     constructor = WordSetConstructor(Lexicon.of(train, settings.wordset), settings.wordset)
     vocabulary = _vocabulary(train, trip.pieces, settings.network)
     set2seq = Set2Seq(vocabulary, trip.pieces, settings.network, settings.wordset.positions)
@@ -58,7 +58,7 @@ def train(settings: Set2SeqSettings, dataset: Dataset, run: Run) -> str | None:
     )
     with run.clock.timing("set2seq"):
         tables = {"samples": lambda: held_out.samples(SAMPLES)}
-        fit("set2seq", Set2SeqModule(set2seq, settings.stage), data, run, tables=tables)
+        fit("set2seq", Seq2Seq(set2seq.network, settings.stage), data, run, tables=tables)
     if not is_main_process():
         return None
     if run.must_save:

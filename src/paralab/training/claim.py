@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from paralab.atomic import is_draft, remove, write_text
 from paralab.errors import ParalabError
-from paralab.training.recipe import flatten
+from paralab.settings import flatten
 from paralab.training.run_folder import CHECKPOINTS, CONFIG, METRICS, occupied
 from paralab.training.settings import FREE_TO_CHANGE, RunSettings
 from paralab.version import __version__

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from paralab.atomic import staged
 from paralab.decoding.settings import DecodingSettings
 from paralab.errors import ParalabError
-from paralab.settings import changed
-from paralab.training.recipe import Settings, build_settings
+from paralab.settings import Settings, build_settings, changed
 
 if TYPE_CHECKING:
     from torch import nn
@@ -36,12 +35,15 @@ class ModelFolder:
     settings: dict[str, Any]
     overrides: dict[str, Any] = field(default_factory=dict)  # the user's, for this use alone
 
+    @staticmethod
+    def find(path: Path) -> Path | None:
+        """`path` if it is a model folder, or its model if it is a run folder."""
+        return next((own for own in (path, path / "model") if (own / CARD).is_file()), None)
+
     @classmethod
     def open(cls, path: Path | str) -> Self:
-        """Read the card in `path`, which is a model folder or the run folder around one."""
         given = Path(path).expanduser()
-        folder = next((f for f in (given, given / "model") if (f / CARD).is_file()), None)
-        if folder is None:
+        if (folder := cls.find(given)) is None:
             cause = f"it has no {CARD} or model/{CARD}" if given.is_dir() else "no such folder"
             raise ParalabError(
                 f"{given} is not a model: {cause}. Name a finished run, or train one with "

@@ -6,16 +6,15 @@ from argparse import ArgumentError
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import yaml
 from jsonargparse import ArgumentParser
 
 from paralab.data.files.textfile import read_lines
 from paralab.errors import ParalabError
+from paralab.settings import build_settings, flatten, one_line
 from paralab.training.settings import FREE_TO_CHANGE, RunSettings
-
-Settings = TypeVar("Settings")
 
 LONGEST_READABLE_SUFFIX = 40
 
@@ -51,7 +50,7 @@ def parse_request(
         given = parser.parse_args(list(arguments), defaults=False).as_dict()
     except ArgumentError as error:
         raise ParalabError(
-            f"{_one_line(error)}. `{parser.prog} --help` lists the settings."
+            f"{one_line(error)}. `{parser.prog} --help` lists the settings."
         ) from error
     paths = {name: given.pop(name, None) for name in ("data", "out", "config")}
     data, out, recipe = (None if p is None else Path(p).expanduser() for p in paths.values())
@@ -62,18 +61,6 @@ def parse_request(
         raise ParalabError(f"{recipe}: {error}") from error
     overrides = {key: value for key, value in sorted(flatten(given).items()) if value != base[key]}
     return Request(build_settings(kind, base | overrides), data, out, recipe, overrides)
-
-
-def build_settings(kind: type[Settings], *layers: dict[str, Any]) -> Settings:
-    """The dataclass `kind`. Later layers win; they may leave settings out, but not invent any."""
-    values = {k: v for layer in layers for k, v in flatten(layer, "settings.").items()}
-    parser = ArgumentParser(exit_on_error=False)
-    parser.add_class_arguments(kind, "settings")
-    try:
-        parsed = parser.parse_object(values)
-    except ArgumentError as error:
-        raise ParalabError(f"Bad setting: {_one_line(error).replace('settings.', '')}.") from error
-    return parser.instantiate(parsed).settings
 
 
 def _parser(kind: type[RunSettings], prog: str) -> ArgumentParser:
@@ -89,19 +76,7 @@ def _read_recipe(path: Path) -> dict[str, Any]:
     try:
         values = yaml.safe_load("\n".join(read_lines(path))) or {}
     except yaml.YAMLError as error:
-        raise ParalabError(f"{path} is not valid YAML: {_one_line(error)}") from error
+        raise ParalabError(f"{path} is not valid YAML: {one_line(error)}") from error
     if not isinstance(values, dict):
         raise ParalabError(f"{path} is not a recipe: expected lines such as `seed: 1`.")
     return values
-
-
-def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        name = f"{prefix}{key}"
-        flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
-    return flat
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split()).rstrip(".")

@@ -10,9 +10,9 @@ from typing import Any, NoReturn, Self
 from paralab.errors import Terminated
 from paralab.evaluation.records import Record
 from paralab.nets.devices import best_device, describe
+from paralab.settings import flatten
 from paralab.training.claim import claimed
 from paralab.training.distributed import connected, is_main_process, require_launch_to_fit
-from paralab.training.recipe import flatten
 from paralab.training.run_folder import CHECKPOINTS, write_results
 from paralab.training.settings import RunSettings
 from paralab.training.stopwatch import Stopwatch

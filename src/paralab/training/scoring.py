@@ -24,10 +24,14 @@ class Scored(NamedTuple):
         return {"scores": next(iter(self.scores.values()))} if self.scores else {}
 
 
+def has_references(dataset: Dataset, split: str) -> bool:
+    return any(len(cluster) > 1 for cluster in dataset.split(split))
+
+
 def score(models: Mapping[str, Paraphraser], protocol: str, dataset: Dataset, run: Run) -> Scored:
     """The first is the run's model, whose outputs are kept. Any others are its variants."""
     split, preset = run.settings.report_split, run.settings.report_preset
-    if all(len(cluster) == 1 for cluster in dataset.split(split)):
+    if not has_references(dataset, split):
         sources = [cluster[0] for cluster in dataset.split(split)[: 4 * SHOWN]]
         answers = list(next(iter(models.values())).answers(sources, preset=preset))
         section = {"No scores": f"The {split} split of {dataset.label} has no references."}

@@ -19,7 +19,7 @@ class StageSettings:
         batch_size: Pairs in a batch, for each process.
         learning_rate: The peak of a rate that rises for 5% of the steps and then falls to 0.
         weight_decay: AdamW's decay of the weight matrices.
-        validations: How often to validate, in all. The best weights of those are kept.
+        validations: Validate every steps // validations updates. The best of those is kept.
     """
 
     steps: int = 500

@@ -16,8 +16,8 @@ from paralab.decoding.search import search
 from paralab.decoding.settings import SearchSettings, SelectionSettings
 from paralab.decoding.step import Stepper
 from paralab.nets.devices import best_device
+from paralab.settings import build_settings
 from paralab.training.model_folder import ModelFolder
-from paralab.training.recipe import build_settings
 from paralab.translation.roundtrip import RoundTrip
 from paralab.translation.settings import RoundTripSettings, TextSettings, TripDecodingSettings
 from paralab.translation.translator import Translator
@@ -107,4 +107,4 @@ class RoundTripModel(Paraphraser):
             found = searching(source, limits, settings, torch.Generator().manual_seed(seed))
             for own, hypotheses in zip(candidates, found, strict=True):
                 own += (Candidate(pieces.decode(h.tokens), h.likelihood) for h in hypotheses)
-        return [Draw(own, [candidate.text for candidate in own]) for own in candidates]
+        return [Draw.of(own) for own in candidates]

@@ -11,6 +11,7 @@ from paralab.data.bitext import Bitext, Lines, hold_out, read_bitext, sample_bit
 from paralab.nets.pretrained import Pretrained, save_pretrained
 from paralab.training.distributed import is_main_process
 from paralab.training.model_folder import ModelFolder
+from paralab.training.opening import try_selector
 from paralab.training.report import command, layout
 from paralab.training.run import Run
 from paralab.translation.network import learn_bpe
@@ -26,6 +27,7 @@ def read(data: Path | None, settings: TranslatorSettings) -> Bitext:
 
 
 def train(settings: TranslatorSettings, bitext: Bitext, run: Run) -> str | None:
+    try_selector(run, scores=False)
     lines = [(settings.text.apply(a), settings.text.apply(b)) for a, b in bitext.lines]
     train, valid, test = hold_out(
         bitext._replace(lines=lines), settings.valid_items, settings.report_items

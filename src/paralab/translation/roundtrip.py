@@ -12,7 +12,7 @@ from paralab.errors import ParalabError
 from paralab.nets.devices import best_device, quickest_dtype
 from paralab.nets.pieces import Pieces
 from paralab.nets.pretrained import Pretrained, quietly, save_pretrained
-from paralab.training.model_folder import CARD, ModelFolder
+from paralab.training.model_folder import ModelFolder
 from paralab.translation.settings import RoundTripSettings
 from paralab.translation.translator import PIVOT, Translator
 
@@ -76,7 +76,7 @@ class RoundTrip:
         with folder.reading(FILE_NAME):
             saved = folder.read_json(FILE_NAME)
             forth, back = (leg(**saved[name]) for name in DIRECTIONS)
-            languages = list(map(str, saved.get("pivots") or [""]))
+            languages = list(map(str, saved["pivots"]))
         pieces = Pieces(Pretrained(str(folder.path / TOKENIZER)).tokenizer())
         return cls(forth, back, pieces, languages)
 
@@ -143,7 +143,6 @@ class RoundTrip:
 
 
 def _find(name: str, direction: str) -> Pretrained:
-    path = Path(name).expanduser()
-    if (path / CARD).is_file() or (path / "model" / CARD).is_file():
+    if path := ModelFolder.find(Path(name).expanduser()):
         return RoundTrip.load(ModelFolder.open(path)).legs[direction].source
     return Pretrained.find(name)

@@ -22,7 +22,7 @@ class WriterModel(WordModel):
         settings = self.decoding
         prompts = [Prompt.plain(Sentence(text)) for text in texts]
         found = self.writer.write(prompts, settings.search.widened(n), seed)
-        draws = [Draw(own, [candidate.text for candidate in own]) for own in found]
+        draws = [Draw.of(own) for own in found]
         if settings.beam:
             beam = replace(settings.search, strategy="beam", width=settings.beam)
             for draw, own in zip(draws, self.writer.write(prompts, beam, seed), strict=True):

@@ -272,3 +272,13 @@ def test_rows_that_a_clustering_left_out_are_no_cluster(tmp_path):
     rows = [[text, number] for number, pair in enumerate(PAIRS, start=-1) for text in pair]
     (path := tmp_path / "a.csv").write_bytes(delimited([["text", "cluster"], *rows]))
     assert build_custom([path]).dropped == {"rows with no cluster": 2}
+
+
+def test_files_of_one_name_each_get_a_checksum(tmp_path):
+    for split in ("train", "test"):
+        (tmp_path / "raw" / split).mkdir(parents=True)
+        rows = [[f"Is {split} {n} big?", f"Is {split} {n} large?"] for n in range(30)]
+        (tmp_path / "raw" / split / "data.csv").write_bytes(delimited([HEADER, *rows]))
+    prepare("custom", tmp_path / "raw", tmp_path / "out")
+    sources = json.loads((tmp_path / "out" / "manifest.json").read_bytes())["sources"]
+    assert len(set(sources.values())) == 2

@@ -39,9 +39,9 @@ def test_splits_only_at_line_ends(tmp_path: Path) -> None:
     assert list(read_lines(path)) == [line]
 
 
-@pytest.mark.parametrize("module", [bz2, lzma])
-def test_other_compressions_are_read(tmp_path: Path, module) -> None:
-    (path := tmp_path / "text").write_bytes(module.compress(b"a\nb\n"))
+@pytest.mark.parametrize("compress", [bz2.compress, lambda x: bz2.compress(x, 6), lzma.compress])
+def test_other_compressions_are_read(tmp_path: Path, compress) -> None:
+    (path := tmp_path / "text").write_bytes(compress(b"a\nb\n"))
     assert list(read_lines(path)) == ["a", "b"]
 
 

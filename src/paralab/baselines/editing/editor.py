@@ -10,8 +10,8 @@ import torch
 import torch.nn.functional as F
 
 from paralab.baselines.settings import EditingSettings
-from paralab.data.stopwords import STOPWORDS
-from paralab.data.words import Words, is_punctuation
+from paralab.data.stopwords import is_content
+from paralab.data.words import Words
 from paralab.decoding.consensus import Consensus
 from paralab.nets.devices import device_of
 from paralab.nets.language_models import BACKWARDS, FORWARDS, LanguageModels
@@ -127,7 +127,7 @@ class Aim:
 
     def __init__(self, source: Words, vocabulary: WordVocabulary, vectors: torch.Tensor) -> None:
         self._source, self._ids = Consensus([source]), vocabulary.ids
-        keywords = {word for word in source if word not in STOPWORDS and not is_punctuation(word)}
+        keywords = set(filter(is_content, source))
         self._cosines = {
             word: (vectors @ vectors[self._ids[word]]).tolist() if word in self._ids else None
             for word in keywords

@@ -45,7 +45,7 @@ class EditingModel(WordModel):
                 )
                 for version in {own.words: own for own in reversed(chain.visited)}.values()
             ]
-            draws.append(Draw(candidates, [candidate.text for candidate in candidates]))
+            draws.append(Draw.of(candidates))
         return draws
 
     def _save_parts(self, folder: ModelFolder) -> None:
@@ -68,7 +68,7 @@ def load(folder: ModelFolder) -> EditingModel:
 def train(settings: EditorSettings, dataset: Dataset, run: Run) -> str | None:
     size, stage = settings.network, settings.stage
     train, valid = (Corpus.unpaired(dataset, split, size.max_words) for split in ("train", "valid"))
-    settings = begin("two language models", dataset, run)
+    begin("two language models", settings.report_protocol, dataset, run)
     words = WordVocabulary.of(train, size.vocabulary, size.min_clusters)
     models = LanguageModels(words.first_slot, size)
     if settings.embeddings:

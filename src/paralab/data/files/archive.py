@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from paralab.errors import ParalabError
 
+STDIN = Path("/dev/stdin")
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz)$")
 _ARCHIVE = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, BadGzipFile, zipfile.BadZipFile, tarfile.TarError)
@@ -39,7 +40,9 @@ class File(NamedTuple):
         """Its bytes, as a stream that can `peek`."""
         with _explained(self.path):
             if self.member is None:
-                with self.path.open("rb") as file:
+                # Standard input may be a socket, which cannot be opened again.
+                is_stdin = self.path == STDIN
+                with open(0 if is_stdin else self.path, "rb", closefd=not is_stdin) as file:
                     yield file
             elif self.path.suffix.lower() == ".zip":
                 with zipfile.ZipFile(self.path) as zipped, zipped.open(self.member) as member:

@@ -11,15 +11,8 @@ from paralab.decoding.settings import SearchSettings
 from paralab.nets.vocabulary import EOS
 from paralab.set2seq.network import Set2Seq
 from paralab.set2seq.wordset import WordSetConstructor
-from paralab.training.module import Seq2Seq
-from paralab.training.settings import StageSettings
 from paralab.training.tracking import Table
 from paralab.translation.model import EXTRA_PIECES
-
-
-class Set2SeqModule(Seq2Seq):
-    def __init__(self, set2seq: Set2Seq, stage: StageSettings) -> None:
-        super().__init__(set2seq.network, stage)
 
 
 def with_stand_ins(sentences: Sequence[str], constructor: WordSetConstructor) -> list[str]:

@@ -4,8 +4,8 @@ from paralab.nets.pieces import Pieces
 from paralab.nets.pretrained import Pretrained
 from paralab.nets.vocabulary import Vocabulary
 from paralab.set2seq.lexicon import Lexicon
-from paralab.set2seq.module import Reconstructions
 from paralab.set2seq.network import Set2Seq
+from paralab.set2seq.reconstructions import Reconstructions
 from paralab.set2seq.settings import WordSetSettings
 from paralab.set2seq.wordset import WordSetConstructor
 
