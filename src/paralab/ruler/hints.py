@@ -36,10 +36,10 @@ def rule_drafts(rulebook: Rulebook, origins: Mapping[Rule, int], settings: BetaS
     """
 
     def hint(pair: Pair, rng: random.Random) -> Words:
-        offered = rulebook.drafts(pair.source) if rng.random() < settings.hinted else []
-        drafts = [words for entry, words in offered if origins[entry.rule] != pair.cluster]
+        offered = rulebook.lazy_drafts(pair.source) if rng.random() < settings.hinted else ()
+        drafts = (words for entry, words in offered if origins[entry.rule] != pair.cluster)
         if settings.hints == "best":
-            return drafts[0] if drafts else pair.source
+            return next(drafts, pair.source)
         return max([pair.source, *drafts], key=lambda draft: _closeness(draft, pair))
 
     return hint

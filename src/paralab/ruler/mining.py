@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from tqdm import tqdm
+
 from paralab.atomic import write_text
 from paralab.data.corpus import Corpus, Pair
 from paralab.errors import ParalabError
@@ -22,10 +24,11 @@ from paralab.ruler.learner import RuleLearner
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import RulebookSettings
-from paralab.training.distributed import shared_map
+from paralab.training.distributed import is_main_process, shared_map
 
 # Failures that the second measure of S(r) starts with, which shrinks a small sample's luck.
 DOUBT = 32
+RULES_IN_A_BATCH = 2000
 
 # For each rule, a pair from each cluster that the learner drew it from.
 Proposals = dict[Rule, list[Pair]]
@@ -132,7 +135,14 @@ def _rank_by_evidence(
 
 def _rank_by_reward(proposals: Proposals, evaluator: RuleEvaluator) -> list[Entry]:
     queries = [Query(rule, pairs[0].cluster) for rule, pairs in proposals.items()]
-    rewards = shared_map(evaluator.score, queries)
+
+    def score(some: Sequence[Query]) -> list[float]:
+        """In parts, since there are about as many rules as pairs."""
+        starts = range(0, len(some), RULES_IN_A_BATCH)
+        bar = tqdm(starts, "scoring rules", disable=None if is_main_process() else True)
+        return [s for start in bar for s in evaluator.score(some[start : start + RULES_IN_A_BATCH])]
+
+    rewards = shared_map(score, queries)
     return [
         Entry(rule, round(reward, 5), round(reward, 4), len(pairs))
         for (rule, pairs), reward in zip(proposals.items(), rewards, strict=True)
