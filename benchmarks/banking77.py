@@ -6,9 +6,9 @@
 The first writes FOLDER/unlabelled.txt, for a paraphraser to learn from: the training file's texts,
 without their intents, and without any text that is scored.
 
-The second needs scikit-learn. FOLDER keeps the examples and their paraphrases, for one model and
-one set of flags. Choose those with `--score-on unused`, on training rows that are neither examples
-nor among the unlabelled texts. The figures go to standard output as JSON.
+With the second, FOLDER keeps the examples and their paraphrases, for one model and one set of
+flags. Choose those with `--score-on unused`, on training rows that are neither examples nor among
+the unlabelled texts. The figures go to standard output as JSON. Both need scikit-learn.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import csv
 import json
 import os
 import random
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -62,6 +63,14 @@ def unlabelled(rows, scored):
     return sorted({" ".join(text.split()) for text, _ in rows if sentence_key(text) not in taken})
 
 
+def claim(folder, arguments):
+    """So that old paraphrases are never reported under new flags."""
+    path, text = folder / "arguments.txt", shlex.join(arguments)
+    if path.exists() and (before := path.read_text(encoding="utf-8")) != text:
+        sys.exit(f"{folder} holds the paraphrases of `{before}`. Name another folder.")
+    write_text(path, text)
+
+
 def paraphrases(rows, path, arguments):
     """Each new text, with the number of its original."""
     out = path.with_suffix(".augmented.csv")
@@ -93,7 +102,7 @@ def hits(rows, held_out):
 
 
 def trial(rows, new, held_out, seed):
-    """Each arm adds as many rows to each example."""
+    """Each arm but the plain one adds as many rows to each example."""
     new = [(text, origin) for text, origin in new if origin < len(rows)]
     repeated = [rows[origin][0] for _, origin in new]
     arms = {
@@ -102,7 +111,7 @@ def trial(rows, new, held_out, seed):
         "paraphrased": [text for text, _ in new],
     }
     intents = [rows[origin][1] for _, origin in new]
-    return {
+    return {"plain": hits(rows, held_out)} | {
         arm: hits([*rows, *zip(texts, intents, strict=True)], held_out)
         for arm, texts in arms.items()
     }
@@ -140,6 +149,7 @@ if __name__ == "__main__":
         texts = unlabelled(train, [*scored["unused"], *scored["test"]])
         write_text(options.folder / "unlabelled.txt", "\n".join([*texts, ""]))
         sys.exit()
+    claim(options.folder, options.augment)
     held_out = scored[options.score_on]
     new = [
         paraphrases(rows, options.folder / f"seed-{seed}.csv", options.augment)
@@ -150,6 +160,7 @@ if __name__ == "__main__":
         "augment": options.augment,
         "scored_on": options.score_on,
         "rows": len(held_out),
+        "share_paraphrased": fmean(len({o for _, o in own}) / len(drawn[0]) for own in new),
         "paraphrases_per_example": sum(map(len, new)) / sum(map(len, drawn)),
     }
     for shots in SHOTS:

@@ -261,3 +261,17 @@ def test_cgmh_gives_its_first_sentence_that_is_far_enough(baseline):
     assert any(far)
     for found, own in zip(answers, far, strict=True):
         assert not own or split_words(found[0].text) == own[0]
+
+
+def test_nearest_holds_all_of_a_plain_text_and_hides_no_address(
+    paralab_command, selector, tmp_path
+):
+    lines = [f"Please write to help@example.com about order {n}." for n in range(20)]
+    (tmp_path / "texts.txt").write_text("\n".join(lines))
+    flags = f"--encoder {selector} --decoding.min_cosine 0 --wandb.mode disabled".split()
+    run, data = tmp_path / "run", tmp_path / "texts.txt"
+    assert paralab_command("train", "nearest", "--data", data, "--out", run, *flags).status == 0
+    (tmp_path / "in.txt").write_text("Mail help@example.com now.\n")
+    files = ["--input", tmp_path / "in.txt", "--out", tmp_path / "out.txt"]
+    paralab_command("augment", run, *files, "-n", 20, "--sample", "--preset", "paper")
+    assert sorted((tmp_path / "out.txt").read_text().splitlines()[1:]) == sorted(lines)

@@ -101,7 +101,7 @@ def _reword(model: Paraphraser, texts: Sequence[str], how: Rewording, number: in
     rng, options = random.Random(f"{how.seed} {number}"), how.options
     # JSON can spell half a character, which no tokenizer takes.
     texts = [text.encode("utf-8", "replace").decode() for text in texts]
-    copies, n = (how.n, 1) if how.sample else (1, how.n)
+    copies, n = (how.n, 1) if how.sample and not model.retrieves else (1, how.n)
     draws = [list(model.answers(texts, n, rng.getrandbits(32), **options)) for _ in range(copies)]
     return [
         ([(p.text, p.score) for answer in own for p in answer.paraphrases], own[0].shortfall or "")

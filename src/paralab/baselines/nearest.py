@@ -1,7 +1,7 @@
 """The training sentences that are nearest in meaning. The model folder holds them all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import nn
@@ -10,7 +10,7 @@ from paralab.baselines.closing import close
 from paralab.baselines.settings import NearestDecodingSettings, NearestSettings
 from paralab.baselines.tfidf import SENTENCES
 from paralab.data.clusters import sentence_key
-from paralab.data.dataset import Dataset
+from paralab.data.dataset import SPLITS, Dataset
 from paralab.decoding.candidates import Candidate, Draw
 from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
@@ -19,6 +19,7 @@ from paralab.nets.sentence_vectors import KIND, SentenceVectors
 from paralab.training.model_folder import CARD, ModelFolder
 from paralab.training.opening import begin
 from paralab.training.run import Run
+from paralab.training.scoring import has_references
 
 ENCODER = "./encoder"
 MAX_SENTENCES = 1_000_000
@@ -30,6 +31,7 @@ class Nearest(Paraphraser):
     sentences: list[str]
     vectors: torch.Tensor
     decoding: NearestDecodingSettings = field(kw_only=True)
+    retrieves = True
 
     def _obstacle(self, text: str) -> str | None:
         return None if sentence_key(text) else "it has no words"
@@ -59,6 +61,8 @@ def load(folder: ModelFolder) -> Nearest:
 
 
 def train(settings: NearestSettings, dataset: Dataset, run: Run) -> str | None:
+    if not any(has_references(dataset, split) for split in SPLITS):  # so nothing is scored
+        dataset = replace(dataset, train=[*dataset.train, *dataset.valid, *dataset.test])
     if (size := sum(map(len, dataset.train))) > MAX_SENTENCES:
         raise ParalabError(
             f"{dataset.label} has {size:,} training sentences, and nearest can hold "

@@ -53,6 +53,7 @@ class Index:
 @dataclass(repr=False, eq=False)
 class Retriever(Paraphraser):
     index: Index
+    retrieves = True
 
     def _obstacle(self, text: str) -> str | None:
         known = any(word in self.index.idf for word in _bag(text))

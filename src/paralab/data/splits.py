@@ -27,8 +27,8 @@ def split_clusters(
         deck += cards
     if len(deck) < 3:
         raise ParalabError(
-            f"Found {len(deck)} paraphrase cluster(s), but train, valid and test need one each. "
-            "Give a larger corpus."
+            f"Found {len(deck)} paraphrase cluster(s) or unpaired sentence(s), but train, valid "
+            "and test need one each. Give a larger corpus."
         )
     for cluster in deck:
         rng.shuffle(cluster)

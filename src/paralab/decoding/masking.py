@@ -80,3 +80,11 @@ class Masked:
             names[part] = name if name and free else next(self._numbered)
             self._parts[names[part]] = part
         return names[part]
+
+
+class Unmasked(Masked):
+    def __init__(self, text: str, *_: object) -> None:
+        self.text = text
+
+    def reveal(self, draw: Draw) -> Draw:
+        return draw

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from math import ceil
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self, TypedDict, Unpack
+from typing import Any, ClassVar, NamedTuple, Self, TypedDict, Unpack
 
 from paralab.data.stopwords import STOPWORDS
 from paralab.decoding.answer import NOTHING_FOUND, Answer, Paraphrase
 from paralab.decoding.candidates import Candidate, Draw
 from paralab.decoding.guard import Guard
-from paralab.decoding.masking import Masked
+from paralab.decoding.masking import Masked, Unmasked
 from paralab.decoding.paragraph import Paragraph
 from paralab.decoding.selection import rank, unranked
 from paralab.decoding.settings import PRESETS, DecodingSettings, Preset
@@ -48,6 +48,8 @@ class Request(NamedTuple):
 class Paraphraser(ABC):
     decoding: DecodingSettings
     overridden: frozenset[str] = frozenset()  # the user's own settings, which no preset changes
+    # One that finds its sentences, and does not write them, needs no stand-ins and cannot sample.
+    retrieves: ClassVar[bool] = False
 
     def paraphrase(
         self, texts: Iterable[str], n: int = 1, seed: int = 0, **options: Unpack[Options]
@@ -70,7 +72,8 @@ class Paraphraser(ABC):
         _check(texts, n, seed, options)
         model = self.under(options.get("preset", "best"), options.get("novelty"))
         model = model._steered(options.get("rules", ()), options.get("ban_rules", ()))
-        return model._stream(iter(texts), Request(n, seed % 2**64, options.get("keep", ())))
+        request = Request(int(n), int(seed) % 2**64, options.get("keep", ()))
+        return model._stream(iter(texts), request)
 
     def under(self, preset: Preset, novelty: float | None = None) -> Self:
         """This model with a preset's settings."""
@@ -158,7 +161,7 @@ class Paraphraser(ABC):
         terms = {text: find_terms(text, request.keep) for text in texts if not found[text]}
         # Addresses and code had their stand-ins in the first try.
         again = {text: own for text, own in terms.items() if not all(map(VERBATIM.fullmatch, own))}
-        if again and (self.decoding.selection.enabled or request.keep):
+        if again and not self.retrieves and (self.decoding.selection.enabled or request.keep):
             found |= self._attempt(again, request)
         return found
 
@@ -168,7 +171,8 @@ class Paraphraser(ABC):
         from paralab.decoding.meaning import first_kept, load_selector
 
         (n, seed, keep), settings = request, self.decoding.selection
-        masks = {text: Masked(text, self._can_write, own) for text, own in hidden.items()}
+        kind = Unmasked if self.retrieves else Masked
+        masks = {text: kind(text, self._can_write, own) for text, own in hidden.items()}
         texts = [mask.text for mask in masks.values()]
         hypotheses = len(texts) * self.decoding.search.widened(n).width
         size = ceil(len(texts) / ceil(hypotheses / HYPOTHESES_IN_A_SEARCH))  # in even parts

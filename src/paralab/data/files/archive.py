@@ -40,9 +40,9 @@ class File(NamedTuple):
         """Its bytes, as a stream that can `peek`."""
         with _explained(self.path):
             if self.member is None:
-                # Standard input may be a socket, which cannot be opened again.
-                is_stdin = self.path == STDIN
-                with open(0 if is_stdin else self.path, "rb", closefd=not is_stdin) as file:
+                # Standard input may be a socket, which cannot be opened by its name.
+                is_socket = self.path == STDIN and self.path.is_socket()
+                with open(0 if is_socket else self.path, "rb", closefd=not is_socket) as file:
                     yield file
             elif self.path.suffix.lower() == ".zip":
                 with zipfile.ZipFile(self.path) as zipped, zipped.open(self.member) as member:
