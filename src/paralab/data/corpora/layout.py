@@ -93,8 +93,8 @@ def _usual_texts(table: Table) -> list[str]:
         # With one text, a second column of sentences is likely its paraphrase by another name.
         if len(found) == 1 and len(_prose_columns(table)) > 1:
             found = []
-    if not found and not table.columns:
-        raise ParalabError(f"{table.file} is empty.")
+    if not found and not table.has_header and all(row.is_empty for row in table.head):
+        raise ParalabError(f"{table.file} holds no sentences: it is empty.")
     if not found:
         raise ParalabError(
             f"Cannot tell which columns of {table.file} hold the sentences: "
