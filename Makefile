@@ -23,7 +23,7 @@ TRAINED := ruler set2seq $(foreach name,$(BASELINES),$(if $(findstring -,$(name)
 .PHONY: help $(TRAINED:%=train-%) dataset test reproduce bench
 
 help:
-	@echo "make train-ruler [DATASET=quora] [RAW=path] [RUN=folder] [ARGS='--seed 1']"
+	@echo "make train-ruler [DATASET=quora] [RAW=path] [PREPARE='--columns A B'] [RUN=folder] [ARGS='--seed 1']"
 	@echo "make train-set2seq, or a baseline such as train-separator, with the same options"
 	@echo "make test"
 	@echo "make reproduce [TABLE=ruler-1]"
@@ -34,7 +34,7 @@ $(TRAINED:%=train-%): dataset
 
 dataset: $(READY)
 	@if [ -n "$$RAW" ] || [ "$$DATASET" != sample -a ! -f "data/$$DATASET/manifest.json" ]; then \
-		$(BIN)/paralab prepare "$$DATASET" $${RAW:+--raw "$$RAW"} >&2; \
+		$(BIN)/paralab prepare "$$DATASET" $${RAW:+--raw "$$RAW"} $(PREPARE) >&2; \
 	fi
 
 test: $(READY)

@@ -53,6 +53,7 @@ def test_the_commands_and_the_program_run(tiny, marian, paralab_command, monkeyp
         for call in paralab_calls(line, tmp_path):
             result = paralab_command(*call, *smaller.get(call[1], []))
             assert result.status == 0 and result.out, f"{line}\n{result.err}"
+            assert ("clusters to train on" in result.err) == ("data/quora" in call)
             if call[0] == "train":  # as it would be named without the flags for size
                 name = f"{call[1]}-{Path(call[-1]).name if '--data' in call else 'sample'}"
                 next(Path("runs").glob(f"{name}-*")).rename(Path("runs", name))
@@ -71,3 +72,11 @@ def test_every_link_in_the_manual_leads_somewhere():
             path, _, anchor = link.partition("#")
             target = page.parent / path if path else page
             assert target.exists() and (not anchor or anchor in anchors(target)), f"{page}: {link}"
+
+
+def test_make_passes_flags_to_prepare(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    line = "make dataset DATASET=custom RAW=a.csv PREPARE='--columns A B'"
+    assert paralab_calls(line, tmp_path) == [
+        shlex.split("prepare custom --raw a.csv --columns A B")
+    ]

@@ -21,6 +21,8 @@ from paralab.writers.module import WriterModule
 
 log = logging.getLogger(__name__)
 
+FEW_CLUSTERS = 1000
+
 Encode = Callable[[Pair, random.Random], Example]
 
 
@@ -36,6 +38,13 @@ class Lessons:
         train, valid = (Corpus.of(dataset, split, size.max_words) for split in ("train", "valid"))
         if train.too_long and is_main_process():
             log.info("Leaving out %d sentences longer than --network.max_words", train.too_long)
+        if len(train.clusters) < FEW_CLUSTERS and not dataset.synthetic and is_main_process():
+            log.warning(
+                "%s has only %d clusters to train on, and the recipes are made for thousands. "
+                "Fewer steps will do, and the model `roundtrip` needs no training at all.",
+                dataset.label,
+                len(train.clusters),
+            )
         return cls(run, WordVocabulary.of(train, size.vocabulary, size.min_clusters), train, valid)
 
     @property

@@ -282,3 +282,10 @@ def test_files_of_one_name_each_get_a_checksum(tmp_path):
     prepare("custom", tmp_path / "raw", tmp_path / "out")
     sources = json.loads((tmp_path / "out" / "manifest.json").read_bytes())["sources"]
     assert len(set(sources.values())) == 2
+
+
+def test_an_unknown_header_is_quoted_and_not_the_title_above_it(tmp_path):
+    rows = [["Our questions"], [], ["Asked", "Another way to ask"], *PAIRS[:3]]
+    (tmp_path / "a.xlsx").write_bytes(workbook(rows))
+    with pytest.raises(ParalabError, match="line 3 .* 'Asked . Another way to ask'"):
+        prepare("custom", tmp_path / "a.xlsx", tmp_path / "out")

@@ -43,7 +43,9 @@ def named(table: Table, name: str) -> str:
 def describe(table: Table) -> str:
     if table.has_header:
         return f"its columns are {', '.join(table.columns)}"
-    if first := next((row for row in table.head if not row.is_empty), None):
+    if rows := [row for row in table.head if not row.is_empty]:
+        # The first of the fullest, and so not a title.
+        first = max(rows, key=lambda row: sum(bool(row.text(key)) for key in table.columns))
         cells = " | ".join(map(first.text, table.columns))
         return f"line {first.line} is not a known header, and reads {cells[:100]!r}"
     return "it is empty"
