@@ -1,6 +1,7 @@
 title: "RULER, Table 4: ablations"
 about: >
-  RULER in the paper's form, as in Table 1. Trained without rules it is SEPARATOR, as it is in the paper.
+  RULER in the paper's form, as in Table 1. Trained without rules it is SEPARATOR, as it is in the paper. Each
+  model was trained once, and on another machine, so the second claim rests on one seed.
 items: 1000
 figures: [ibleu, bleu, meteor, self_bleu]
 columns:
