@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch.distributed as dist
@@ -20,6 +21,7 @@ from paralab.nets.devices import best_device
 from paralab.training.settings import TrainerSettings
 
 LAUNCHER = "PARALAB_LAUNCHER"
+LONGEST_REPORT = timedelta(days=7)  # torch would give up on the main process in half an hour
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -64,7 +66,10 @@ def _slurm_tasks() -> int:
 
 @contextmanager
 def connected(settings: TrainerSettings) -> Iterator[None]:
-    """Start and join the processes before any stage, since a restart may skip the first ones."""
+    """Start and join the processes before any stage, since a restart may skip the first ones.
+
+    They also leave together, since what each does next may read what the main one writes last.
+    """
     if settings.processes == 1:
         yield
         return
@@ -83,10 +88,12 @@ def connected(settings: TrainerSettings) -> Iterator[None]:
                 plugins=cluster_plugins(),
             )
             fabric.launch()
+            everyone = dist.new_group(backend="gloo", timeout=LONGEST_REPORT)
         except Exception as error:  # Lightning and torch share no narrower class
             raise ParalabError(f"Cannot start {settings.processes} processes: {error}") from error
     try:
         yield
+        _wait_for_main(everyone)
     except BaseException as error:
         # Off Lightning's list first, or it would answer their deaths by killing this process.
         children = getattr(fabric.strategy.launcher, "procs", [])
@@ -95,6 +102,14 @@ def connected(settings: TrainerSettings) -> Iterator[None]:
         if isinstance(error, KeyboardInterrupt | Terminated) and not is_main_process():
             sys.exit(0)  # the main process speaks for all
         raise
+
+
+def _wait_for_main(everyone: dist.ProcessGroup) -> None:
+    try:
+        dist.barrier(everyone)
+    except RuntimeError:  # one has gone, and if that is the main process, it has said why
+        if not is_main_process():
+            sys.exit(1)
 
 
 def _end_with(parent: int) -> None:
