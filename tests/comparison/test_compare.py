@@ -3,6 +3,8 @@ from html.parser import HTMLParser
 
 import pytest
 
+from paralab.training.model_folder import CARD
+
 
 def test_scores_are_the_saved_ones_and_differences_are_from_the_first(saved, paralab_command):
     runs = saved("weak"), saved("strong")
@@ -61,6 +63,7 @@ def test_the_page_stands_alone_and_users_text_stays_text(saved, paralab_command)
     (run / "logs" / "stage").mkdir(parents=True)
     (run / "logs" / "stage" / "metrics.csv").write_text("step,valid/loss\n1,2.0\n2,\n3,1.0\n")
     (run / "model").mkdir()
+    (run / "model" / CARD).write_text("{}")
     (run / "model" / "rules.txt").write_text("a $1 -> <u> $1")
     page = Page(paralab_command("compare", run, saved("strong"), "--format", "html").out)
     assert page.tags.isdisjoint({"script", "i", "b", "u"})

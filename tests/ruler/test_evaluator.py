@@ -54,7 +54,7 @@ def test_catch_alls_earn_only_when_allowed():
 
 @pytest.fixture
 def pairs(corpus):
-    return corpus.draw(random.Random(0), 2)
+    return corpus.draw(random.Random(0))
 
 
 @pytest.fixture
