@@ -2,12 +2,13 @@ title: "set2seq, Table 2: four corpora"
 about: >
   Under the [`set2seq` protocol](protocols.md). set2seq makes 6,000 updates on unpaired sentences of the corpus,
   or, in the common model, of general text. All rows share the translator, `google/flan-t5-small` through German,
-  and one selection of candidates (the preset `best`, at novelty 0). Our items can have several references,
-  which raises Copy's score.
+  and one selection of candidates (the preset `best`, at novelty 0), so the common model is not that of
+  `set2seq-common.yaml`. A model's copies are inputs for which no candidate passed the selection. Our items can
+  have several references, which raises Copy's score. The round trip does not use the network whose minutes it shows.
 items: 500
 protocol: set2seq
 preset: best
-figures: [ibleu, bleu, rouge1, rouge2, self_bleu]
+figures: [ibleu, bleu, rouge1, rouge2, self_bleu, copies]
 columns:
   Quora: {test: quora}
   WikiAnswers: {test: wikianswers}

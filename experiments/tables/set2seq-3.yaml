@@ -4,7 +4,7 @@ about: >
 items: 500
 protocol: set2seq
 preset: best
-figures: [ibleu, bleu, self_bleu]
+figures: [ibleu, bleu, self_bleu, copies]
 columns:
   Quora: {test: quora}
 rows:
