@@ -8,13 +8,13 @@ without their intents, and without any text that is scored.
 
 With the second, FOLDER keeps the examples and their paraphrases, for one model and one set of
 flags. Choose those with `--score-on unused`, on training rows that are neither examples nor among
-the unlabelled texts. The figures go to standard output as JSON. Both need scikit-learn.
+the unlabelled texts. The figures go to standard output as JSON. Both need scikit-learn, and
+the publisher's train.csv and test.csv in $PARALAB_CORPORA/banking77/.
 """
 
 import argparse
 import csv
 import json
-import os
 import random
 import shlex
 import subprocess
@@ -22,6 +22,7 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
+from corpora import corpus
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -141,7 +142,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("augment", nargs=argparse.REMAINDER)
     options = parser.parse_args()
-    data = Path(os.environ["PARALAB_CORPORA"], "banking77")
+    data = corpus("banking77")
     train = read(data / "train.csv")
     drawn = [examples(train, seed) for seed in range(SEEDS)]
     scored = {"unused": unused(train, drawn), "test": read(data / "test.csv")}

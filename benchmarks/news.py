@@ -4,14 +4,17 @@
 
 Lines 10, 20, ... of the German-English set are the test. Lines 5, 15, ... are for tuning, with
 --split valid. The outputs go to standard output, and the shares to standard error.
+
+It needs the English side of WMT's test set, a sentence a line, in
+path/translation/de-en/newstest2017.en.gz.
 """
 
 import argparse
 import json
-import os
 import sys
 import time
-from pathlib import Path
+
+from corpora import corpus
 
 import paralab
 from paralab.data.files.textfile import read_lines
@@ -28,7 +31,7 @@ if __name__ == "__main__":
     parser.add_argument("--split", choices=FIRST_LINE, default="test")
     parser.add_argument("--preset", choices=PRESETS, default="best")
     options = parser.parse_args()
-    file = Path(os.environ["PARALAB_CORPORA"], "translation", "de-en", "newstest2017.en.gz")
+    file = corpus("translation/de-en/newstest2017.en.gz")
     sentences = list(read_lines(file))[FIRST_LINE[options.split] - 1 :: 10][:300]
     model = paralab.load(options.model)
     chosen = provenance(model, options.preset)

@@ -4,15 +4,19 @@
 
 It prepares, trains and scores in that folder, and skips what is done. Lines 10, 20, ... are the
 test. Lines 5, 15, ... are for tuning, with --split valid. Training holds the cluster of neither.
+
+It needs Quora's pairs in path/quora/, and in path/published/upsa-quora/ the 20,000 lines that
+UPSA's authors released, as sources.txt, references.txt and outputs.txt.
 """
 
 import argparse
-import os
 import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
+
+from corpora import corpus
 
 from paralab.cli import main
 from paralab.data.corpora.quora import build_quora
@@ -24,30 +28,30 @@ from paralab.evaluation.records import Record
 from paralab.set2seq.model import Set2SeqModel
 from paralab.set2seq.settings import Decoder
 from paralab.training.model_folder import ModelFolder
-from paralab.training.run_folder import write_results
+from paralab.training.run_folder import METRICS, write_results
 
 FIRST_LINE = {"test": 10, "valid": 5}
 RECIPE = Path(__file__).parents[1] / "experiments" / "set2seq.yaml"
 
 
-def published(corpora: Path, name: str) -> list[str]:
-    return list(read_lines(corpora / "published" / "upsa-quora" / f"{name}.txt"))
+def published(name: str) -> list[str]:
+    return list(read_lines(corpus(f"published/upsa-quora/{name}.txt")))
 
 
-def prepare(corpora: Path, folder: Path) -> None:
+def prepare(folder: Path) -> None:
     with TemporaryDirectory() as scratch:
         files = [Path(scratch, f"{name}.txt") for name in ("sources", "references")]
         for file in files:
-            file.write_text("\n".join(published(corpora, file.stem)[4::5]), encoding="utf-8")
-        dataset = around_test(build_quora(corpora / "quora"), files)
+            file.write_text("\n".join(published(file.stem)[4::5]), encoding="utf-8")
+        dataset = around_test(build_quora(corpus("quora")), files)
     train, valid, test = dataset.train + dataset.valid, dataset.test[::2], dataset.test[1::2]
     replace(dataset, name="quora-upsa", train=train, valid=valid, test=test).save(folder)
 
 
-def score(corpora: Path, folder: Path, split: str) -> list[Path]:
+def score(folder: Path, split: str) -> list[Path]:
     """The models read the corpus's spelling, but all are scored against UPSA's own files."""
     sources, references, upsa = (
-        published(corpora, name)[FIRST_LINE[split] - 1 :: 10]
+        published(name)[FIRST_LINE[split] - 1 :: 10]
         for name in ("sources", "references", "outputs")
     )
     clusters = Dataset.load(folder / "data").split(split)
@@ -79,10 +83,10 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--split", choices=FIRST_LINE, default="test")
     options = parser.parse_args()
-    corpora, folder = Path(os.environ["PARALAB_CORPORA"]), options.folder
+    folder = options.folder
     if not (folder / "data").exists():
-        prepare(corpora, folder / "data")
-    if not (folder / "run").exists():
+        prepare(folder / "data")
+    if not (folder / "run" / METRICS).exists():
         flags = ["--report_split", "valid", "--report_items", 32, "--out", folder / "run"]
         paralab("train", "set2seq", "--config", RECIPE, "--data", folder / "data", *flags)
-    paralab("compare", *score(corpora, folder, options.split))
+    paralab("compare", *score(folder, options.split))
