@@ -10,7 +10,7 @@ from paralab.ruler.rulebook import FILE_NAME, Rulebook
 
 from . import page, plot
 from .results import Result
-from .runs import carry_out, trained
+from .runs import carry_out, trained, unavailable
 from .tables import Table, read_tables
 
 RULES = Path("experiments/results/quora-rules.txt")
@@ -23,15 +23,23 @@ def main() -> None:
     scope.add_argument("--missing", action="store_true", help="keep the results that there are")
     scope.add_argument("--page-only", action="store_true", help="run nothing")
     options = parser.parse_args()
-    for table in read_tables(options.tables) * (not options.page_only):
-        for trial in table.trials():
-            if not (options.missing and Result.find(trial)):
-                carry_out(trial).save(trial)
-                write_page()  # a stop hours into a table keeps what is done
-        if table.rules and not (options.missing and RULES.exists()):
+    tables = read_tables(options.tables) * (not options.page_only)
+    trials = {trial.name: trial for table in tables for trial in table.trials()}.values()
+    pending = [trial for trial in trials if not (options.missing and Result.find(trial))]
+    absent = unavailable({name for trial in pending for name in trial.corpora})
+    for trial in pending:
+        if not trial.corpora & absent:
+            carry_out(trial).save(trial)
+            write_page()  # a stop hours into a table keeps what is done
+    for table in tables:
+        is_kept = options.missing and RULES.exists()
+        if table.rules and not is_kept and not table.trials()[0].corpora & absent:
             publish_rules(table, table.rules)
     write_page()
     print(f"Wrote {page.FILE}")
+    if absent:
+        names = ", ".join(sorted(absent))
+        raise ParalabError(f"Could not prepare {names}, so the rows that need that were not run.")
 
 
 def write_page() -> None:

@@ -25,6 +25,14 @@ def page(tables: Sequence[Table]) -> str:
 
 
 def measured(spec: Table, column: str) -> Rows:
+    """Only the rows that share the first one's test items, since the others do not compare."""
+    rows = _recorded(spec, column)
+    signatures = {name: {seed.scores["signature"] for seed in own} for name, own in rows.items()}
+    first = [own[0].scores["signature"] for own in rows.values()][:1]
+    return {name: own for name, own in rows.items() if signatures[name] == set(first)}
+
+
+def _recorded(spec: Table, column: str) -> Rows:
     found = {name: list(map(Result.find, spec.cell(name, column))) for name in spec.rows}
     return {name: list(filter(None, own)) for name, own in found.items() if all(own)}
 
@@ -34,13 +42,13 @@ def _section(spec: Table) -> Iterator[str]:
     yield f"{_wrapped(spec.about.strip())}\n`make reproduce TABLE={spec.name}`"
     columns = {column: measured(spec, column) for column in spec.columns}
     for column, rows in columns.items():
-        if len({result.scores["signature"] for own in rows.values() for result in own}) > 1:
-            yield f"{column}: the results are of different test items, and do not compare."
-            rows.clear()
+        recorded = _recorded(spec, column)
         if rows:
             yield from _examples(rows) if spec.examples else _scores(spec, column, rows)
-        if missing := [name for name in spec.rows if name not in rows]:
-            which = "; ".join(missing) if rows else "any row"
+        if odd := "; ".join(name for name in recorded if name not in rows):
+            yield _wrapped(f"Left out of {column}, as they were scored on other test items: {odd}.")
+        if missing := [name for name in spec.rows if name not in recorded]:
+            which = "; ".join(missing) if recorded else "any row"
             yield _wrapped(f"Not measured for {column}: {which}.")
     if spec.plot:
         image = plot.file_of(spec).relative_to(FILE.parent).as_posix()

@@ -32,7 +32,7 @@ def carry_out(trial: Trial) -> Result:
     if not (evaluation / METRICS).exists():
         flags = {"data": dataset(trial.data), "limit": trial.items, "protocol": trial.protocol}
         flags |= {"preset": trial.preset, "out": evaluation, **flatten(trial.decoding, "decoding.")}
-        paralab("evaluate", str(run), *_arguments(flags), *["--judge"] * trial.judge)
+        paralab("evaluate", str(run), *_arguments(flags))
     return Result.of(trial, run, evaluation)
 
 
@@ -51,6 +51,17 @@ def trained(training: Training) -> Path:
                 "Remove the folder to train it again."
             )
     return run
+
+
+def unavailable(corpora: set[str]) -> set[str]:
+    """Prepare them all, and give those for which that fails. The command has then said why."""
+    failed = set()
+    for name in sorted(corpora):
+        try:
+            dataset(name)
+        except ParalabError:
+            failed.add(name)
+    return failed
 
 
 def dataset(name: str) -> Path:

@@ -39,12 +39,15 @@ class Trial(NamedTuple):
     protocol: str
     preset: str
     decoding: dict[str, Any]
-    judge: bool
 
     @property
     def name(self) -> str:
         parts = [self.data, self.items, self.protocol, self.preset, *_spelled(self.decoding)]
-        return f"{self.training.name}/{_joined(*parts, *['judged'] * self.judge)}"
+        return f"{self.training.name}/{_joined(*parts)}"
+
+    @property
+    def corpora(self) -> set[str]:
+        return {self.training.data, self.data}
 
 
 @dataclass
@@ -61,7 +64,6 @@ class Row:
     train: str | None = None  # a corpus, or "test" for the column's test corpus
     preset: str | None = None  # else the table's
     decoding: dict[str, Any] = field(default_factory=dict)
-    judge: bool = False
 
 
 @dataclass
@@ -102,7 +104,7 @@ class Table:
         """A trial for each seed."""
         row, column = self.rows[row_name], self.columns[column_name]
         data = column.test if row.train == "test" else row.train or column.train or column.test
-        how = self.items, self.protocol, row.preset or self.preset, row.decoding, row.judge
+        how = self.items, self.protocol, row.preset or self.preset, row.decoding
         seeded = [row.settings | ({"seed": seed} if seed else {}) for seed in row.seeds]
         return [Trial(Training(row.recipe, data, own), column.test, *how) for own in seeded]
 

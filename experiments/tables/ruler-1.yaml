@@ -34,7 +34,7 @@ claims:
   - says: RULER beats SEPARATOR, which it is built on.
     ahead: RULER, the paper's form
     of: [SEPARATOR]
-  - says: RULER beats every other system of the paper's table.
+  - says: RULER beats every other system of the paper's table, but for SOW/REAP, which we lack.
     ahead: RULER, the paper's form
     of: [Copy, tf-idf, ParaNMT†, DiPS, LBoW, Autoencoder, VAE, VQ-VAE, SEPARATOR, HardMatch]
   - says: Learned rules beat hard matching, here under the same kind of generator.

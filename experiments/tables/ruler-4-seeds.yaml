@@ -2,7 +2,7 @@ title: "RULER with and without rules, over three seeds"
 about: >
   Our form of RULER from scratch, beside the same generator trained as long and offered no rule's draft. That
   one makes up for the drafts with more samples when there is selection (the preset `best`), so both choose
-  among about as many candidates.
+  among about as many candidates. Its minutes include the mining of a rulebook that it does not use.
 items: 1000
 figures: [ibleu, bleu, meteor, self_bleu]
 columns:

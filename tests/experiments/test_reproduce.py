@@ -60,10 +60,11 @@ def test_the_tables_name_real_settings_and_rows(tables):
         assert {name for c in table.claims for name in (c.ahead, *c.of)} <= set(table.rows)
 
 
-def test_a_table_runs_once_and_its_paired_test_is_that_of_compare(
-    paralab_command, monkeypatch, tmp_path
-):
-    def verbs_run(*arguments):
+@pytest.fixture
+def verbs_run(paralab_command, monkeypatch, tmp_path):
+    """Runs `make reproduce` in a project of one table, and gives the commands that it called."""
+
+    def run(*arguments):
         verbs.clear()
         monkeypatch.setattr("sys.argv", ["reproduce", *arguments])
         reproduce.main()
@@ -71,17 +72,22 @@ def test_a_table_runs_once_and_its_paired_test_is_that_of_compare(
 
     def in_this_process(*arguments):
         verbs.append(arguments[0])
-        assert paralab_command(*arguments).status == 0
+        if (done := paralab_command(*arguments)).status:
+            raise ParalabError(str(done))
 
     verbs, experiments = [], tmp_path / "experiments"
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PARALAB_CORPORA", raising=False)
     monkeypatch.setattr(runs, "paralab", in_this_process)
     (experiments / "tables").mkdir(parents=True)
     (experiments / "tables" / "preface.md").write_text("# Results")
     (experiments / "tables" / "two.yaml").write_text(TABLE)
     for method in ("copy", "tfidf"):
         (experiments / f"{method}.yaml").write_text("report_protocol: hrq\nwandb: {mode: disabled}")
+    return run
 
+
+def test_a_table_runs_once_and_its_paired_test_is_that_of_compare(verbs_run):
     assert verbs_run("--page-only") == []
     assert "Not measured for Sample: any row" in page.FILE.read_text()
     assert verbs_run("two") == ["prepare", "train", "evaluate", "train", "evaluate"]
@@ -93,11 +99,33 @@ def test_a_table_runs_once_and_its_paired_test_is_that_of_compare(
     ibleu = json.loads((folders[1] / "metrics.json").read_text())["scores"]["ibleu"]
     assert re.search(rf"\| Nearest +\| +{ibleu:.2f} ±", page.FILE.read_text())
 
-    (experiments / "tfidf.yaml").write_text("seed: 1")
+    Path("experiments/tfidf.yaml").write_text("seed: 1")
     with pytest.raises(ParalabError, match="tfidf-sample was trained with seed 0, which is now 1"):
         verbs_run("--missing")
     with pytest.raises(ParalabError, match="no table 'three'. Choose from: two"):
         verbs_run("three")
+
+
+def test_a_corpus_that_cannot_be_had_costs_only_its_own_rows(verbs_run):
+    two_columns = TABLE.replace("columns:", "columns:\n  Tweets: {test: twitter}")
+    Path("experiments/tables/two.yaml").write_text(two_columns)
+    with pytest.raises(ParalabError, match="Could not prepare twitter"):
+        verbs_run()
+    assert "Not measured for Tweets: any row" in page.FILE.read_text()
+    assert "| Nearest" in page.FILE.read_text()
+
+
+def test_a_row_of_other_test_items_is_left_out_and_the_rest_stay(verbs_run):
+    verbs_run()
+    nearest = read_tables()[0].trials()[1]
+    result = Result.find(nearest)
+    result.scores["signature"] += "|data:other"
+    result.save(nearest)
+    verbs_run("--page-only")
+    text = page.FILE.read_text()
+    assert "Left out of Sample, as they were scored on other test items: Nearest." in text
+    assert re.search(r"\| Copy .*±", text)
+    assert "| Nearest" not in text and "Retrieval helps" not in text
 
 
 @pytest.mark.parametrize(
