@@ -26,6 +26,7 @@ def main() -> None:
     tables = read_tables(options.tables) * (not options.page_only)
     trials = {trial.name: trial for table in tables for trial in table.trials()}.values()
     pending = [trial for trial in trials if not (options.missing and Result.find(trial))]
+    pending.sort(key=lambda trial: trial.training.name)  # a run is scored whole before the next
     absent = unavailable({name for trial in pending for name in trial.corpora})
     for trial in pending:
         if not trial.corpora & absent:
