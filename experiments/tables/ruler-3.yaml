@@ -2,7 +2,8 @@ title: "RULER, Table 3: across domains"
 about: >
   The models of Table 1, tested on the other corpus. As in the paper, CGMH and UPSA learn from the unpaired
   sentences of the corpus that they are tested on. One of WikiAnswers' items has a sentence that is
-  among Quora's training questions.
+  among Quora's training questions. From WikiAnswers to Quora, RULER in the paper's form garbles most inputs and
+  next to none of its outputs follows a rule, so its lead over SEPARATOR does not show that rules carry over.
 items: 1000
 figures: [ibleu, bleu, meteor, self_bleu]
 columns:
@@ -19,7 +20,7 @@ rows:
   RULER, ours: {recipe: ruler-scratch}
   RULER, ours, with selection: {recipe: ruler-scratch, preset: best}
 claims:
-  - says: Rules carry over to another domain, so RULER beats SEPARATOR there.
+  - says: RULER beats SEPARATOR in another domain too.
     ahead: RULER, the paper's form
     of: [SEPARATOR]
   - says: RULER beats every other system there.

@@ -1,11 +1,13 @@
 title: "RULER, Table 4: ablations"
 about: >
   RULER in the paper's form, as in Table 1. Trained without rules it is SEPARATOR, as it is in the paper. Each
-  model was trained once, and on another machine, so the second claim rests on one seed.
+  model was trained once, and Quora's two on different machines, so the second claim rests on one seed.
+  The paper has no ablation on WikiAnswers.
 items: 1000
 figures: [ibleu, bleu, meteor, self_bleu]
 columns:
   Quora: {test: quora}
+  WikiAnswers: {test: wikianswers}
 rows:
   Copy: {recipe: baselines/copy}
   RULER: {recipe: ruler-paper}
