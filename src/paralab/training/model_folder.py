@@ -1,5 +1,6 @@
 """A model folder: all that a trained model needs, as JSON, text and safetensors."""
 
+import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -150,6 +151,24 @@ class ModelFolder:
 
         with _reading(self.path / WEIGHTS, SafetensorError, RuntimeError):
             network.load_state_dict(load_file(self.path / WEIGHTS), strict=True)
+
+
+def fingerprint(folder: Path) -> str:
+    """Names a model by its content, wherever it lies. A run folder stands for its model."""
+    checksums = _checksums(ModelFolder.find(folder) or folder)
+    return hashlib.sha256(json.dumps(checksums, sort_keys=True).encode()).hexdigest()
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    """Of each file but the hidden ones, which editors and file managers leave."""
+    names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    shown = (name for name in names if not any(part.startswith(".") for part in name.parts))
+    return {name.as_posix(): _sha256(folder / name) for name in shown}
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager
