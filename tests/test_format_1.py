@@ -3,6 +3,7 @@
 The models are tiny ones of the synthetic sample, and most of what they write is nonsense.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -35,6 +36,19 @@ def test_a_model_opens_and_writes_what_it_did(name):
     assert first.text.startswith(MODELS[name][0])
     assert first.score == pytest.approx(MODELS[name][1], abs=0.05)
     assert not name.startswith("ruler") or len(model.rules.entries) == 116
+
+
+def test_a_rules_stored_figure_is_not_passed_off_as_its_generalisability(paralab_command, tmp_path):
+    folder = shutil.copytree(FOLDER / "ruler", tmp_path / "ruler")
+    with (folder / "rules.txt").open("a") as file:
+        file.write("why $1 -> how come $1 :: 1.0 :: 1.0 :: 9\nwho $1 -> which man $1\n")
+    entries = paralab.load(folder).rules.entries
+    assert {entry.generalisability for entry in entries} == {None}
+    assert [entry.is_users for entry in entries[:2]] == [False, True]
+    listed = paralab_command("rules", folder).out.splitlines()
+    assert listed[3].split()[:3] == ["0.2943", "126", "$1"]
+    listed = paralab_command("rules", folder, "--format", "jsonl").out.splitlines()
+    assert json.loads(listed[2]).items() >= {"generalisability": None, "support": 126}.items()
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from paralab.atomic import write_text
 from paralab.errors import ParalabError
-from paralab.ruler.rulebook import FILE_NAME, Rulebook
+from paralab.ruler.rulebook import Rulebook
+from paralab.training.model_folder import ModelFolder
 
 from . import page, plot
 from .results import Result
@@ -52,7 +53,7 @@ def write_page() -> None:
 
 def publish_rules(table: Table, support: int) -> None:
     """Without their examples, which are the corpus's own sentences."""
-    entries = Rulebook.read(trained(table.trials()[0].training) / "model" / FILE_NAME).entries
+    entries = Rulebook.load(ModelFolder.open(trained(table.trials()[0].training))).entries
     Rulebook(e._replace(example=None) for e in entries if (e.support or 0) >= support).write(RULES)
 
 

@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -6,14 +7,16 @@ import torch
 from paralab.data.corpus import HELD_OUT, Corpus, Pair
 from paralab.data.words import split_words
 from paralab.errors import ParalabError
+from paralab.ruler import listing
 from paralab.ruler.align import align_and_match, shared_mask
 from paralab.ruler.coverage import Coverage, Query
 from paralab.ruler.evaluator import RuleEvaluator
 from paralab.ruler.generator import Generator
 from paralab.ruler.hints import rule_drafts
+from paralab.ruler.mining import mine
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry, Rulebook
-from paralab.ruler.settings import BetaSettings, EvaluatorSettings
+from paralab.ruler.settings import BetaSettings, EvaluatorSettings, RulebookSettings
 from paralab.training.settings import StageSettings
 from paralab.writers.words import WordWriter
 
@@ -27,10 +30,13 @@ class Oracle(torch.nn.Module):
         return [0.7 if example.draft == example.target else 1.0 for example in examples]
 
 
-def oracle(can, should, **settings):
+def questions(can, should):
     verbs = ["can"] * can + ["should"] * should
-    corpus = Corpus([[f"how do {n}", f"how {verb} {n}"] for n, verb in enumerate(verbs)], 9)
-    coverage = Coverage(list(corpus.all_pairs(2)))
+    return Corpus([[f"how do {n}", f"how {verb} {n}"] for n, verb in enumerate(verbs)], 9)
+
+
+def oracle(can, should, **settings):
+    coverage = Coverage(list(questions(can, should).all_pairs(2)))
     return RuleEvaluator(Oracle(), coverage, EvaluatorSettings(**settings))
 
 
@@ -39,6 +45,24 @@ def test_the_score_is_coverage_times_usefulness():
     assert oracle(6, 2).score(queries) == [8 / 16 * 6 / 8, 8 / 16 * 2 / 8, 0]
     assert oracle(12, 30).score(queries) == [12 / 16, 4 / 16, 0]
     assert oracle(6, 2, tau=0.4).score(queries) == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("can", "should", "sample", "tau", "expected"),
+    [
+        (6, 3, 128, 0.2, 8 / 16 * 5 / 8),  # its own cluster is left out
+        (11, 30, 128, 0.2, 10 / 40),
+        (11, 30, 4, 0.2, 10 / 16),  # no fewer than c_min are tried
+        (6, 3, 128, 0.4, 0),
+    ],
+)
+def test_a_mined_rule_carries_eq_14(can, should, sample, tau, expected):
+    learner = SimpleNamespace(propose=lambda pairs: [CAN] * len(pairs))
+    settings = RulebookSettings(sample=sample, min_interchange=0)
+    mined = mine(learner, oracle(can, should, tau=tau), questions(can, should), str, settings)
+    [entry] = mined.rulebook.entries
+    assert entry.generalisability == expected and entry.score > 0
+    assert listing.as_text([entry]).splitlines()[1].split()[1] == f"{expected:.3f}"
 
 
 def test_a_rules_own_cluster_does_not_vouch_for_it():

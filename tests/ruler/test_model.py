@@ -57,7 +57,7 @@ def test_a_missing_file_is_named(folder, name):
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"), [({"format_version": 2}, "Upgrade"), ({"method": "x"}, "no method 'x'")]
+    ("change", "cause"), [({"format_version": 3}, "Upgrade"), ({"method": "x"}, "no method 'x'")]
 )
 def test_a_folder_from_a_later_release_is_refused(folder, change, cause):
     card = folder / "model.json"

@@ -14,7 +14,7 @@ from paralab.data.words import split_words
 from paralab.decoding.settings import PRESETS
 from paralab.errors import ParalabError
 from paralab.ruler import listing
-from paralab.ruler.rulebook import FILE_NAME, Rulebook
+from paralab.ruler.rulebook import Rulebook
 from paralab.training.model_folder import ModelFolder
 from paralab.training.recipe import parse_request
 from paralab.training.settings import WandbSettings
@@ -102,10 +102,10 @@ def _paraphrase(options: Namespace) -> None:
 
 
 def _rules(options: Namespace) -> None:
-    folder = ModelFolder.open(options.model)
+    folder = ModelFolder.open(options.model, verify=False)  # it reads no weights
     if folder.method not in ("ruler", "hardmatch"):
         raise ParalabError(f"{options.model} is a {folder.method} model. It has no rules.")
-    rulebook = Rulebook.read(folder.path / FILE_NAME)
+    rulebook = Rulebook.load(folder)
     entries = rulebook.entries
     if options.match is not None:
         entries = [draft.entry for draft in rulebook.drafts(split_words(options.match))]

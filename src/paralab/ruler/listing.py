@@ -19,6 +19,7 @@ def as_text(entries: Iterable[Entry], sentence: str | None = None) -> str:
 
 def as_json(entry: Entry, sentence: str | None = None) -> str:
     fields = entry._asdict() | {"rule": str(entry.rule), "example": _example(entry, sentence)}
+    del fields["learned"]
     return json.dumps(fields)
 
 

@@ -26,7 +26,7 @@ from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import RulebookSettings
 from paralab.training.distributed import is_main_process, shared_map
 
-# Failures that the second measure of S(r) starts with, which shrinks a small sample's luck.
+# Failures that a rule's rate of help starts with in its score, which shrinks a small sample's luck.
 DOUBT = 32
 RULES_IN_A_BATCH = 2000
 
@@ -123,13 +123,14 @@ def _rank_by_evidence(
     backed: list[Backed], proposals: Proposals, evaluator: RuleEvaluator, sample: int
 ) -> list[Entry]:
     queries = [Query(found.rule, proposals[found.rule][0].cluster) for found in backed]
-    verdicts = shared_map(lambda some: evaluator.judge(some, sample), queries)
+    c_min = evaluator.settings.c_min  # a smaller sample would understate the coverage
+    verdicts = shared_map(lambda some: evaluator.judge(some, max(sample, c_min)), queries)
     entries = []
-    for found, (tried, helped) in zip(backed, verdicts, strict=True):
+    for found, verdict in zip(backed, verdicts, strict=True):
         # One success is granted: a rewrite that PG_α has learned by itself cannot help it.
-        score = math.sqrt(found.precision * (helped + 1) / (tried + DOUBT)) * found.interchange
-        reward = helped / (tried + DOUBT)
-        entries.append(Entry(found.rule, round(score, 5), round(reward, 4), found.support))
+        help_rate = (verdict.helped + 1) / (verdict.tried + DOUBT)
+        score = round(math.sqrt(found.precision * help_rate) * found.interchange, 5)
+        entries.append(Entry(found.rule, score, round(verdict.score(c_min), 4), found.support))
     return entries
 
 

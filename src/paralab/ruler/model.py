@@ -54,8 +54,7 @@ class RulerModel(WriterModel):
             writer = WordWriter(
                 folder.read_network(lambda: CopyTransformer(len(words), size)), words
             )
-        rules = rulebook.Rulebook.read(folder.path / rulebook.FILE_NAME)
-        return cls(words, size, writer, rules, decoding=decoding)
+        return cls(words, size, writer, rulebook.Rulebook.load(folder), decoding=decoding)
 
     def save(self, path: Path, trained_on: str, bundle: bool = False) -> None:
         with ModelFolder.create(path, "ruler", trained_on, {}) as folder:

@@ -11,6 +11,7 @@ from paralab.data.words import Words
 from paralab.errors import ParalabError
 from paralab.ruler.index import RuleIndex
 from paralab.ruler.rule import Rule
+from paralab.training.model_folder import ModelFolder
 
 FILE_NAME = "rules.txt"
 
@@ -26,9 +27,10 @@ _HEADER = """\
 class Entry(NamedTuple):
     rule: Rule
     score: float = 1.0  # decides between the rules that match
-    generalisability: float | None = None  # S(r)
+    generalisability: float | None = None  # S(r) (Eq. 14)
     support: int | None = None  # training clusters in which it turns one member into another
     example: str | None = None  # a sentence that it matches
+    learned: bool = False  # though its S(r) is not known
 
     @classmethod
     def parse(cls, line: str) -> Self:
@@ -51,10 +53,10 @@ class Entry(NamedTuple):
     @property
     def is_users(self) -> bool:
         """A line that was added with no figures."""
-        return self.score == 1 and self.generalisability is None
+        return self.score == 1 and self.generalisability is None and not self.learned
 
     def __str__(self) -> str:
-        fields = ["" if field is None else " ".join(str(field).split()) for field in self]
+        fields = ["" if field is None else " ".join(str(field).split()) for field in self[:-1]]
         while not fields[-1]:
             fields.pop()
         line = f" {_SEPARATOR} ".join(fields)
@@ -86,6 +88,17 @@ class Rulebook:
 
     def write(self, path: Path) -> None:
         write_text(path, _HEADER + "".join(f"{entry}\n" for entry in self.entries))
+
+    @classmethod
+    def load(cls, folder: ModelFolder) -> Self:
+        """Where S(r) belongs, format 1 has helped / (tried + 32), from which it does not follow."""
+        rulebook = cls.read(folder.path / FILE_NAME)
+        if folder.format_version > 1:
+            return rulebook
+        return cls(
+            entry._replace(generalisability=None, learned=entry.generalisability is not None)
+            for entry in rulebook.entries
+        )
 
     @classmethod
     def read(cls, path: Path) -> Self:

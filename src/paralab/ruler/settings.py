@@ -66,11 +66,11 @@ class RulebookSettings:
 
     Args:
         ranking: With paper, every rule whose S(r) is above 0, by S(r) alone. With evidence, the
-            rules that pass the limits below, by S(r) and those figures together.
+            rules that pass the limits below, by those figures and how often they help PG_α.
         min_support: Clusters in which the rule must turn one member into another.
         min_precision: Those clusters, as a share of all that the rule matches.
         min_interchange: How freely the rule's two sides must mix within clusters, from 0 to 1.
-        sample: Fresh pairs that S(r) is measured on again.
+        sample: Fresh pairs that S(r) is measured on again; at least evaluator.c_min are.
     """
 
     ranking: Literal["evidence", "paper"] = "evidence"

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from paralab.nets.vocabulary import WordVocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 has no checksums, and no S(r) in its rulebook
 CARD = "model.json"
 VOCABULARY = "vocabulary.json"
 WEIGHTS = "weights.safetensors"
@@ -35,6 +35,7 @@ class ModelFolder:
     trained_on: str
     settings: dict[str, Any]
     overrides: dict[str, Any] = field(default_factory=dict)  # the user's, for this use alone
+    format_version: int = FORMAT_VERSION
 
     @staticmethod
     def find(path: Path) -> Path | None:
@@ -42,7 +43,7 @@ class ModelFolder:
         return next((own for own in (path, path / "model") if (own / CARD).is_file()), None)
 
     @classmethod
-    def open(cls, path: Path | str) -> Self:
+    def open(cls, path: Path | str, verify: bool = True) -> Self:
         given = Path(path).expanduser()
         if (folder := cls.find(given)) is None:
             cause = f"it has no {CARD} or model/{CARD}" if given.is_dir() else "no such folder"
@@ -52,13 +53,18 @@ class ModelFolder:
             )
         with _reading(folder / CARD):
             card = json.loads((folder / CARD).read_bytes())
-            version = card.pop("format_version")
-            if version != FORMAT_VERSION:
+            if (version := card["format_version"]) not in range(1, FORMAT_VERSION + 1):
                 raise ParalabError(
                     f"{folder} has format version {version}, but this paralab reads only "
-                    f"version {FORMAT_VERSION}. Upgrade paralab."
+                    f"up to version {FORMAT_VERSION}. Upgrade paralab."
                 )
-            return cls(folder, **card)
+            checksums = dict(card.pop("checksums")) if version > 1 else {}
+            opened = cls(folder, **card)
+        if verify and version == 1:
+            _refuse_blank_weights(folder)
+        elif verify:
+            _compare(folder, checksums)
+        return opened
 
     @classmethod
     @contextmanager
@@ -71,6 +77,9 @@ class ModelFolder:
             folder = cls(draft, method, trained_on, settings)
             yield folder
             card = {"method": method, "trained_on": trained_on, "settings": folder.settings}
+            # The text files at the top, like the card itself, are the user's to edit.
+            editable = {own.name for own in draft.glob("*.txt")}
+            card["checksums"] = {k: v for k, v in _checksums(draft).items() if k not in editable}
             folder.write_json(CARD, {"format_version": FORMAT_VERSION, **card})
 
     @contextmanager
@@ -164,6 +173,25 @@ def _checksums(folder: Path) -> dict[str, str]:
     names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     shown = (name for name in names if not any(part.startswith(".") for part in name.parts))
     return {name.as_posix(): _sha256(folder / name) for name in shown}
+
+
+def _compare(folder: Path, checksums: dict[str, str]) -> None:
+    for name, expected in checksums.items():
+        with _reading(folder / name):
+            if _sha256(folder / name) != expected:
+                raise ValueError(f"its checksum is not the one in {CARD}")
+
+
+def _refuse_blank_weights(folder: Path) -> None:
+    """A copy that was cut short can end in zeros. Training leaves only a padding row so."""
+    from safetensors import SafetensorError, safe_open
+
+    for path in sorted(folder.rglob("[!.]*.safetensors")):
+        with _reading(path, SafetensorError), safe_open(path, "pt") as file:
+            for name in file.keys():  # noqa: SIM118
+                matrix = file.get_tensor(name)
+                if matrix.dim() == 2 and (~matrix.any(1)).sum() > 1 + len(matrix) / 4:
+                    raise ValueError(f"much of {name} is zeros")
 
 
 def _sha256(path: Path) -> str:
