@@ -10,7 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from paralab.data.datamodule import BATCHES_SORTED_TOGETHER
 from paralab.nets.devices import quickest_dtype
 from paralab.nets.vocabulary import PAD
-from paralab.ruler.hints import rule_drafts
+from paralab.ruler.mining import Mined
 from paralab.ruler.rulebook import FILE_NAME, Rulebook
 from paralab.training.module import Seq2Seq
 
@@ -29,9 +29,9 @@ def measure(run, dataset) -> dict:
     flags = [f"--{s}.{k}" for s in ("alpha", "beta") for k in (f"steps={STEPS}", "validations=1")]
     rules = Rulebook.read(run / "model" / FILE_NAME)
     with stages_of(run, dataset, *flags, "--checkpoint_minutes=60") as stages:
-        hints = rule_drafts(rules, {e.rule: -1 for e in rules.entries}, stages.settings.beta)
+        mined = Mined(rules, {e.rule: -1 for e in rules.entries})
         alpha, first = _observed(stages.train_alpha)
-        _, second = _observed(lambda: stages.train_beta(alpha, hints))
+        _, second = _observed(lambda: stages.train_beta(alpha, mined))
     return {"pg_alpha": first, "pg_beta": second}
 
 

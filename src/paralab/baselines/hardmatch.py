@@ -13,7 +13,6 @@ from paralab.evaluation.metrics import ibleu
 from paralab.evaluation.protocols import get_protocol
 from paralab.ruler.align import align_and_match, shared_mask
 from paralab.ruler.coverage import Coverage, Query, Trial
-from paralab.ruler.hints import rule_drafts
 from paralab.ruler.mining import Mined
 from paralab.ruler.model import RulerModel
 from paralab.ruler.pipeline import Stages
@@ -56,10 +55,10 @@ def train(settings: HardMatchSettings, dataset: Dataset, run: Run) -> str | None
     begin("HardMatch", settings.report_protocol, dataset, run)
     stages = Stages(same, lessons)
     with run.clock.timing("rulebook"):
-        rules, origins = matched_rules(lessons.train, settings)
+        mined = matched_rules(lessons.train, settings)
     with run.clock.timing("pg_beta"):
-        beta = stages.train_beta(None, rule_drafts(rules, origins, settings.beta))
-    return close(settings, dataset, run, stages.model(beta, rules).write_to, load)
+        beta = stages.train_beta(None, mined)
+    return close(settings, dataset, run, stages.model(beta, mined.rulebook).write_to, load)
 
 
 def _gain(trials: Sequence[Trial], pairs: Sequence[Pair]) -> float:

@@ -45,6 +45,12 @@ def rule_drafts(rulebook: Rulebook, origins: Mapping[Rule, int], settings: BetaS
     return hint
 
 
+def chosen_draft(rulebook: Rulebook, source: Words) -> Words:
+    """Eq. 18: what PG_β is given in use, where there is no target to consult."""
+    draft = rulebook.choose(source)
+    return (draft.entry.rule.closed(source).transform(source) or source) if draft else source
+
+
 def _closeness(draft: Words, pair: Pair) -> int:
     """Word pairs of the draft that the target has, less those that it has not."""
     written, wanted = word_pairs(draft), word_pairs(pair.target)

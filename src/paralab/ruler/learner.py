@@ -14,8 +14,8 @@ from paralab.nets.tagger import Tagger
 from paralab.nets.vocabulary import WordVocabulary, pad
 from paralab.ruler.align import align_and_match, shared_mask
 from paralab.ruler.rule import Rule
+from paralab.ruler.settings import LearnerSettings
 from paralab.training.module import StageModule
-from paralab.training.settings import StageSettings
 
 # Training starts near "symbolise every shared word". From coin flips, no rule would match.
 PRIOR_LOGIT = 1.5
@@ -49,10 +49,10 @@ class RuleLearner(StageModule):
     rollouts: Rollouts
 
     def __init__(
-        self, vocabulary: WordVocabulary, size: NetworkSettings, stage: StageSettings
+        self, vocabulary: WordVocabulary, size: NetworkSettings, stage: LearnerSettings
     ) -> None:
         super().__init__(stage)
-        self.vocabulary = vocabulary
+        self.vocabulary, self.passed_over = vocabulary, stage.rehearsed_steps
         self.tagger = Tagger(len(vocabulary), size, PRIOR_LOGIT)
 
     def collate(self, pairs: Sequence[Pair], rng: random.Random | None = None) -> TagBatch:

@@ -4,6 +4,7 @@ import copy
 import logging
 import random
 from dataclasses import dataclass, replace
+from functools import partial
 
 from paralab.data.corpus import Corpus, Pair
 from paralab.data.datamodule import Example, PairDataModule
@@ -15,7 +16,7 @@ from paralab.ruler.audit import audit
 from paralab.ruler.coverage import Coverage
 from paralab.ruler.evaluator import RuleEvaluator
 from paralab.ruler.generator import Generator, Hints
-from paralab.ruler.hints import partial_draft, rule_drafts
+from paralab.ruler.hints import chosen_draft, partial_draft, rule_drafts
 from paralab.ruler.learner import RuleLearner
 from paralab.ruler.mining import Mined, mine
 from paralab.ruler.model import RulerModel
@@ -29,7 +30,7 @@ from paralab.training.model_folder import ModelFolder
 from paralab.training.opening import begin
 from paralab.training.run import Run
 from paralab.training.trainer import fit
-from paralab.writers.lessons import Lessons
+from paralab.writers.lessons import Drafter, Lessons, no_draft
 from paralab.writers.module import WriterModule
 from paralab.writers.pieces import PieceWriter
 from paralab.writers.settings import GeneratorSettings
@@ -54,10 +55,10 @@ def train(settings: RulerSettings, dataset: Dataset, run: Run) -> str | None:
         learner = stages.train_learner(alpha)
     with run.clock.timing("rulebook"):
         judge = stages.evaluator(alpha, sample="fresh")
-        rulebook, origins = stages.collect_rules(learner, judge)
+        mined = stages.collect_rules(learner, judge)
     with run.clock.timing("pg_beta"):
-        beta = stages.train_beta(alpha, rule_drafts(rulebook, origins, settings.beta))
-    model = stages.model(beta, rulebook)
+        beta = stages.train_beta(alpha, mined)
+    model = stages.model(beta, mined.rulebook)
     if run.must_save:
         model.save(run.model, dataset.label, settings.bundle)
     with run.clock.timing("audit"):
@@ -114,14 +115,16 @@ class Stages:
             mined.write(path)
         return mined
 
-    def train_beta(self, alpha: Generator | None, hints: Hints) -> WriterModule:
+    def train_beta(self, alpha: Generator | None, mined: Mined) -> WriterModule:
         settings, stage = self.settings, self.settings.beta
+        hints = rule_drafts(*mined, stage)
+        drafter = partial(chosen_draft, mined.rulebook) if stage.hinted else no_draft
         if stage.separator:
             sizes = settings.network, settings.separator
-            return train_separator("pg_beta", self.lessons, *sizes, stage, hints)
+            return train_separator("pg_beta", self.lessons, *sizes, stage, hints, drafter)
         warm = stage.warm_start and stage.pretrained == settings.alpha.pretrained
         writer = copy.deepcopy(alpha.writer) if alpha and warm else self._writer(stage)
-        return self._fit_generator("pg_beta", writer, stage, hints, stage.mark_loose)
+        return self._fit_generator("pg_beta", writer, stage, hints, drafter, stage.mark_loose)
 
     def model(self, beta: WriterModule, rulebook: Rulebook) -> RulerModel:
         """A PG_β that was offered no draft gets no rules."""
@@ -142,7 +145,13 @@ class Stages:
         return WordWriter(network, self.lessons.vocabulary)
 
     def _fit_generator(
-        self, name: str, writer: Writer, stage: GeneratorSettings, hints: Hints, marks: bool = False
+        self,
+        name: str,
+        writer: Writer,
+        stage: GeneratorSettings,
+        hints: Hints,
+        drafter: Drafter = no_draft,
+        marks: bool = False,
     ) -> Generator:
         if stage.pretrained:
             stage = replace(stage, learning_rate=stage.fine_tuning_rate)
@@ -152,5 +161,5 @@ class Stages:
         def encode(pair: Pair, rng: random.Random) -> Example:
             return encoder(pair.source, hints(pair, rng), pair.target)
 
-        self.lessons.teach(name, generator, encode)
+        self.lessons.teach(name, generator, encode, drafter=drafter)
         return generator

@@ -1,4 +1,4 @@
-"""A quick estimate of S(r), which the learner practises on before it meets the evaluator."""
+"""A quick proxy for S(r), which the learner practises on before it meets the evaluator."""
 
 from collections.abc import Sequence
 

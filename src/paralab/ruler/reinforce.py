@@ -34,7 +34,7 @@ class Reinforce(Callback):
         policy = learner(batch).sigmoid()
         chances = policy.lerp(torch.full_like(policy, 0.5), self.settings.exploration)
         tags = torch.rand(self.settings.rollouts, *policy.shape, device=policy.device) < chances
-        rehearsing = trainer.global_step < self.settings.rehearsal * self.settings.steps
+        rehearsing = trainer.global_step < self.settings.rehearsed_steps
         rewards, rewarded = _rewards(self.rehearsal if rehearsing else self.evaluator, batch, tags)
         advantages = rewards - rewards.mean(0)
         if self.settings.clip_negative:

@@ -1,5 +1,6 @@
 """RULER's settings. The defaults are sized for the sample; experiments/ has recipes for Quora."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -37,7 +38,8 @@ class LearnerSettings(StageSettings):
     """The rule learner's stage.
 
     Args:
-        rehearsal: The share of the steps, at the start, whose reward is a quick estimate of S(r).
+        rehearsal: The share of the steps, at the start, whose reward is a quick proxy for S(r).
+            The weights that are kept always come from a later step.
         max_changes: Learn from pairs that differ in at most this many words; null means all.
         rollouts: Rules sampled from each pair.
         exploration: The share of tags that are drawn by a coin and not by the learner.
@@ -58,6 +60,12 @@ class LearnerSettings(StageSettings):
         super().__post_init__()
         require(self.rollouts >= 2, "rollouts must be at least 2, since their mean is the baseline")
         require(max(self.rehearsal, self.exploration) <= 1, "a share must be at most 1")
+
+    @property
+    def rehearsed_steps(self) -> int:
+        """They end before the last validation, so that there are later weights to keep."""
+        last_validation = self.steps - self.steps % self.interval
+        return min(math.ceil(self.rehearsal * self.steps), last_validation - 1)
 
 
 @dataclass

@@ -18,7 +18,8 @@ from paralab.separator.templates import Triples, template
 from paralab.separator.writer import SeparatorWriter
 from paralab.training.module import Batch, Seq2Seq
 from paralab.training.settings import StageSettings
-from paralab.writers.lessons import Lessons
+from paralab.training.trainer import fit
+from paralab.writers.lessons import Drafter, Lessons, no_draft
 from paralab.writers.module import WriterModule
 
 
@@ -44,6 +45,7 @@ def train_separator(
     settings: SeparatorSettings,
     stage: StageSettings,
     hints: Callable[[Pair, random.Random], Words] = lambda pair, rng: pair.source,
+    drafter: Drafter = no_draft,
 ) -> WriterModule:
     """A hint that is not the source itself takes the place of a pair's exemplar."""
     vocabulary = lessons.vocabulary
@@ -67,8 +69,9 @@ def train_separator(
         source = module.encode(pair.source, pair.source, pair.target).source
         return Example(source, vocabulary.encode(pair.target, ()))
 
-    lessons.teach(name, module, triple, triples)
+    lessons.teach(name, module, triple, triples, drafter)
     network.requires_grad_(False)
     network.predictor.requires_grad_(True)
-    lessons.teach(f"{name}_predictor", CodePredictor(network, settings.predictor), both_sides)
+    name, predictor = f"{name}_predictor", CodePredictor(network, settings.predictor)
+    fit(name, predictor, lessons.data(name, predictor, both_sides), lessons.run)
     return module

@@ -40,7 +40,8 @@ class Checkpoints(Checkpoint):
         assert isinstance(module, StageModule)
         value = trainer.callback_metrics[module.monitor]
         score = (value if module.mode == "max" else -value).nan_to_num(-float("inf")).item()
-        if self._best_score is None or score > self._best_score:
+        better = self._best_score is None or score > self._best_score
+        if better and trainer.global_step > module.passed_over:
             self._best_score = score
             trainer.save_checkpoint(self.best, weights_only=True)
         self._save_last(trainer)

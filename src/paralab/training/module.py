@@ -20,6 +20,7 @@ class StageModule(LightningModule):
     """A module that AdamW trains for one stage, keeping its best weights by `monitor`."""
 
     monitor, mode = "valid/loss", "min"
+    passed_over = 0  # weights of up to so many updates are never kept as the best
 
     def __init__(self, stage: StageSettings) -> None:
         super().__init__()
@@ -73,7 +74,7 @@ class Seq2Seq(StageModule):
         self._loss(batch, "valid/loss")
 
     def _loss(self, batch: Batch, name: str) -> Tensor:
-        tokens = int((batch.target != PAD).sum())
+        tokens = int((batch.target > PAD).sum())  # a piece below it cannot be written, and is free
         loss = self.network(*batch).sum() / tokens
         self.log(name, loss, prog_bar=True, batch_size=tokens, sync_dist=not self.training)
         return loss

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
-from paralab.data.corpus import Corpus, Pair
+from paralab.data.corpus import HELD_OUT, Corpus, Pair
 from paralab.data.datamodule import Example, PairDataModule, Pairs
 from paralab.data.dataset import Dataset
 from paralab.data.words import Words
@@ -24,6 +24,12 @@ log = logging.getLogger(__name__)
 FEW_CLUSTERS = 1000
 
 Encode = Callable[[Pair, random.Random], Example]
+# The draft that a model in use makes of its input.
+Drafter = Callable[[Words], Words]
+
+
+def no_draft(source: Words) -> Words:
+    return source
 
 
 @dataclass
@@ -56,16 +62,30 @@ class Lessons:
         return self.valid.held_out(self.run.settings.valid_items)
 
     def teach(
-        self, name: str, module: Seq2Seq, encode: Encode | None = None, pairs: Pairs | None = None
+        self,
+        name: str,
+        module: WriterModule,
+        encode: Encode | None = None,
+        pairs: Pairs | None = None,
+        drafter: Drafter = no_draft,
     ) -> None:
-        """Fit a stage. By default it learns from the training pairs, with no draft."""
-        tables = {}
-        if isinstance(module, WriterModule):
-            shown = [pair.source for pair in self.watched[:SAMPLES]]
-            tables["samples"] = lambda: module.samples(shown)
-            encode = encode or (lambda p, rng: module.encode(p.source, p.source, p.target))
-        assert encode
+        """Fit a generator. By default it learns from the training pairs, as it is used.
+
+        `encode` may consult a pair's target, so validation takes the `drafter` instead.
+        """
+
+        def example(pair: Pair, rng: random.Random) -> Example:
+            if encode and pair.cluster != HELD_OUT:
+                return encode(pair, rng)
+            return module.encode(pair.source, drafter(pair.source), pair.target)
+
+        shown = [pair.source for pair in self.watched[:SAMPLES]]
+        tables = {"samples": lambda: module.samples(shown)}
+        fit(name, module, self.data(name, module, example, pairs), self.run, tables=tables)
+
+    def data(
+        self, name: str, module: Seq2Seq, encode: Encode, pairs: Pairs | None = None
+    ) -> PairDataModule:
         # A seed of its own, or a stage would begin with the very batches that the last began with.
         seed, size = f"{self.run.settings.seed} {name}", module.stage.batch_size
-        data = PairDataModule(pairs or self.train, self.watched, collate, size, seed, encode=encode)
-        fit(name, module, data, self.run, tables=tables)
+        return PairDataModule(pairs or self.train, self.watched, collate, size, seed, encode=encode)
