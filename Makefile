@@ -11,16 +11,10 @@ export DATASET RAW RUN TABLE
 
 BIN := .venv/bin
 READY := .venv/ready
-METHOD = $(@:train-%=%)
-# A corpus takes its own recipe, or else the method's. The sample needs no recipe and no folder.
-RECIPE = $(firstword $(wildcard experiments/$(METHOD)-$(DATASET).yaml experiments/$(METHOD).yaml \
-	experiments/baselines/$(METHOD).yaml))
-DATA = $(if $(filter sample,$(DATASET)),,--config $(RECIPE) --data "data/$$DATASET")
+# The sample needs no folder.
+DATA = $(if $(filter sample,$(DATASET)),,--data "data/$$DATASET")
 
-BASELINES := $(basename $(notdir $(wildcard experiments/baselines/*.yaml)))
-TRAINED := ruler set2seq $(foreach name,$(BASELINES),$(if $(findstring -,$(name)),,$(name)))
-
-.PHONY: help $(TRAINED:%=train-%) dataset test reproduce bench
+.PHONY: help dataset test reproduce bench
 
 help:
 	@echo "make train-ruler [DATASET=quora] [RAW=path] [PREPARE='--columns A B'] [RUN=folder] [ARGS='--seed 1']"
@@ -29,8 +23,8 @@ help:
 	@echo "make reproduce [TABLE=ruler-1]"
 	@echo "make bench [DATASET=quora] [RUN=folder]"
 
-$(TRAINED:%=train-%): dataset
-	@$(BIN)/paralab train $(METHOD) $(DATA) $${RUN:+--out "$$RUN"} $(ARGS)
+train-%: dataset
+	@$(BIN)/paralab train $* $(DATA) $${RUN:+--out "$$RUN"} $(ARGS)
 
 dataset: $(READY)
 	@if [ -n "$$RAW" ] || [ "$$DATASET" != sample -a ! -f "data/$$DATASET/manifest.json" ]; then \

@@ -1,4 +1,1 @@
-# The network of separator.yaml as an autoencoder.
-report_items: 1000
-stage:
-  steps: 3600
+../../src/paralab/recipes/autoencoder.yaml

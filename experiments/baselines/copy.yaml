@@ -1,2 +1,1 @@
-# Copy: the input is the output.
-report_items: 1000
+../../src/paralab/recipes/copy.yaml

@@ -1,4 +1,1 @@
-# The network of transformer.yaml, decoded by DiPS.
-report_items: 1000
-stage:
-  steps: 3600
+../../src/paralab/recipes/dips.yaml

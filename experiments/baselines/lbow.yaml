@@ -1,4 +1,1 @@
-# LBoW on a real corpus, for two CPU cores.
-report_items: 1000
-stage:
-  steps: 3600
+../../src/paralab/recipes/lbow.yaml

@@ -1,2 +1,1 @@
-# The training sentences that are nearest in meaning. Nothing is trained.
-report_items: 1000
+../../src/paralab/recipes/nearest.yaml

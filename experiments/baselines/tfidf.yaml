@@ -1,2 +1,1 @@
-# tf-idf: the nearest training sentence.
-report_items: 1000
+../../src/paralab/recipes/tfidf.yaml

@@ -1,4 +1,1 @@
-# UPSA on a real corpus, for two CPU cores.
-report_items: 1000
-stage:
-  steps: 3600
+../../src/paralab/recipes/upsa.yaml

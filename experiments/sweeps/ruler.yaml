@@ -10,7 +10,6 @@ command:
   - paralab
   - train
   - ruler
-  - --config=experiments/ruler.yaml
   - --data=data/quora
   - --report_split=valid
   - --report_items=500

@@ -10,7 +10,6 @@ command:
   - paralab
   - train
   - set2seq
-  - --config=experiments/set2seq.yaml
   - --data=data/quora
   - --report_split=valid
   - --report_items=500

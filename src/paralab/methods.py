@@ -75,8 +75,7 @@ def train(name: str, request: Request) -> str | None:
     data = (
         _import(method.read)(request.data, settings) if method.read else open_dataset(request.data)
     )
-    folder = request.run_folder(name, data.name)
-    with Run.open(folder, name, data.label, _digest(data), settings) as run:
+    with Run.open(request, name, data, _digest(data)) as run:
         return _import(method.train)(settings, data, run)
 
 

@@ -37,7 +37,6 @@ def test_the_commands_and_the_program_run(tiny, marian, paralab_command, monkeyp
     quora.write_text("".join(["id\tqid1\tqid2\tquestion1\tquestion2\tis_duplicate\n", *rows]))
     monkeypatch.setattr("paralab.data.corpora.quora.download", lambda *_, **__: quora)
     monkeypatch.setattr("paralab.translation.model.UNTRAINED", marian)
-    (tmp_path / "experiments").symlink_to(ROOT / "experiments")
     monkeypatch.chdir(tmp_path)
     set2seq = f"--translator.model {marian.model} --translator.back {marian.back} --stage.steps 5"
     brief = "--network.width 16 --valid_items 4 --report_items 2 --report_preset fast"

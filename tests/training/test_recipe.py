@@ -1,15 +1,20 @@
+import re
 from pathlib import Path
 
 import pytest
 
+from paralab import recipes
+from paralab.augmentation.settings import NMT, NmtSettings
+from paralab.data.dataset import Dataset
 from paralab.errors import ParalabError
 from paralab.methods import METHODS
 from paralab.ruler.settings import RulerSettings
 from paralab.training.claim import claimed
 from paralab.training.recipe import parse_request
 
-RECIPES = sorted(Path(__file__).parents[2].glob("experiments/*.yaml"))
-RECIPES += sorted(RECIPES[0].parent.glob("baselines/*.yaml"))
+EXPERIMENTS = Path(__file__).parents[2] / "experiments"
+RECIPES = sorted([*EXPERIMENTS.glob("*.yaml"), *EXPERIMENTS.glob("baselines/*.yaml")])
+KINDS = {name: method.settings for name, method in METHODS.items()} | {NMT: NmtSettings}
 
 
 def request(*arguments):
@@ -73,12 +78,55 @@ def test_a_runs_config_is_a_recipe_and_is_never_overwritten(tmp_path):
     assert request("--config", tmp_path / "config.yaml").settings == settings
 
 
-def test_every_method_has_a_recipe():
-    assert {path.stem.split("-")[0] for path in RECIPES} == set(METHODS)
+def prepared(folder, name):
+    Dataset(name, name == "sample", [["a", "b"]], [["c", "d"]], [["e", "f"]]).save(folder)
+    return folder
+
+
+@pytest.mark.parametrize("method", KINDS)
+def test_real_data_gets_the_methods_recipe(method):
+    own = parse_request(method, KINDS[method], ["--data", "mine.csv"])
+    assert own.recipe == recipes.FOLDER / f"{method}.yaml" and own.settings != KINDS[method]()
+    assert own.run_folder(method, "mine") == Path(f"runs/{method}-mine")
+
+
+def test_the_sample_keeps_its_quick_defaults(tmp_path):
+    assert request().settings == RulerSettings()
+    assert request("--data", prepared(tmp_path, "sample")).settings == RulerSettings()
+
+
+def test_the_default_recipe_is_the_one_that_could_always_be_named(tmp_path):
+    data = ["--data", prepared(tmp_path, "quora"), "--beta.steps", 9]
+    chosen, named = request(*data), request(*data, "--config", EXPERIMENTS / "ruler.yaml")
+    assert (chosen.settings.alpha.steps, chosen.settings.beta.steps) == (2000, 9)
+    assert chosen.settings == named.settings
+    assert chosen.run_folder("ruler", "quora") == Path("runs/ruler-quora-beta.steps9")
+
+
+def test_a_named_recipe_takes_the_place_of_the_default():
+    scratch = ["--config", EXPERIMENTS / "ruler-scratch.yaml"]
+    assert request(*scratch, "--data", "mine.csv").settings == request(*scratch).settings
+
+
+def test_a_corpus_has_its_own_recipe_by_its_manifest_and_not_by_its_path(tmp_path):
+    def chosen(data):
+        return parse_request("set2seq", KINDS["set2seq"], ["--data", str(data)]).recipe.name
+
+    assert chosen(prepared(tmp_path / "news", "common")) == "set2seq-common.yaml"
+    assert chosen(prepared(tmp_path / "common", "custom")) == "set2seq.yaml"
+    assert chosen(prepared(tmp_path / "sample", "custom")) == "set2seq.yaml"
+
+
+def test_a_run_says_its_recipe_and_device_and_uses_them(paralab_command, tmp_path):
+    (path := tmp_path / "sample.txt").write_text("".join(f"Is it {n}?\n" for n in range(40)))
+    flags = ["--data", path, "--out", tmp_path / "run", "--wandb.mode", "disabled"]
+    err = paralab_command("train", "copy", *flags, "--trainer.accelerator", "cpu").err
+    assert re.search(r"(?m)^Recipe: .*recipes.copy.yaml\nDevice: .* threads?$", err)
+    assert "report_items: 1000" in (tmp_path / "run" / "config.yaml").read_text()
 
 
 @pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.name)
-def test_every_shipped_recipe_loads(path):
+def test_every_recipe_in_experiments_loads(path):
     method = path.stem.split("-")[0]
     kind = METHODS[method].settings
     assert parse_request(method, kind, ["--config", str(path)]).settings != kind()

@@ -78,17 +78,17 @@ def _refuse_if_changed(run: Path, identity: dict[str, Any]) -> None:
         differences = [f"it trains {before.get('method')}"]
     if differences:
         raise ParalabError(
-            f"{run} holds a stopped run with other settings: {'; '.join(differences)}. Repeat "
-            "its command to go on with it, or name another folder with --out."
+            f"{run} holds a stopped run with other settings: {'; '.join(differences)}. Give it "
+            f"its data and the settings in its {CONFIG}, or name another folder with --out."
         )
 
 
 def _give_up(run: Path, made: bool) -> None:
     """A request that was refused before any work must not stand in the way of the mended one."""
-    for name in (CONFIG, IDENTITY, LOCK):
-        (run / name).unlink(missing_ok=True)
-    if made:
-        with suppress(OSError):
+    with suppress(OSError):  # Windows cannot remove a lock that is held
+        for name in (CONFIG, IDENTITY, LOCK):
+            (run / name).unlink(missing_ok=True)
+        if made:
             run.rmdir()
 
 

@@ -1,9 +1,11 @@
 """A run's settings, from their defaults, then a YAML recipe, then flags."""
 
 import hashlib
+import json
 import re
 from argparse import ArgumentError
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +15,7 @@ from jsonargparse import ArgumentParser
 
 from paralab.data.files.textfile import read_lines
 from paralab.errors import ParalabError
+from paralab.recipes import default_recipe
 from paralab.settings import build_settings, flatten, one_line
 from paralab.training.settings import FREE_TO_CHANGE, RunSettings
 
@@ -54,6 +57,9 @@ def parse_request(
         ) from error
     paths = {name: given.pop(name, None) for name in ("data", "out", "config")}
     data, out, recipe = (None if p is None else Path(p).expanduser() for p in paths.values())
+    dataset = _prepared_name(data)
+    if recipe is None and dataset.split("-")[0] != "sample":
+        recipe = default_recipe(method, dataset)
     written = {} if recipe is None else flatten(_read_recipe(recipe))
     try:
         base = flatten(asdict(build_settings(kind, written)))
@@ -63,9 +69,22 @@ def parse_request(
     return Request(build_settings(kind, base | overrides), data, out, recipe, overrides)
 
 
+def _prepared_name(data: Path | None) -> str:
+    """The name that `prepare` gave it. A user's file has none, whatever it is called."""
+    if data is None:
+        return "sample"
+    with suppress(OSError, ValueError, LookupError, TypeError):  # its reader will name the fault
+        return str(json.loads((data / "manifest.json").read_bytes())["name"])
+    return ""
+
+
 def _parser(kind: type[RunSettings], prog: str) -> ArgumentParser:
-    parser = ArgumentParser(prog=prog, usage="%(prog)s [options]", exit_on_error=False)
-    parser.add_argument("--config", metavar="RECIPE", help="a YAML recipe; flags override it")
+    about = "The defaults below are the sample's. On real data, the method's recipe overrides them."
+    parser = ArgumentParser(
+        prog=prog, usage="%(prog)s [options]", description=about, exit_on_error=False
+    )
+    purpose = "a YAML recipe, in place of the one that real data gets; flags override either"
+    parser.add_argument("--config", metavar="RECIPE", help=purpose)
     parser.add_argument("--data", metavar="DIR", help="what to train on; else the sample")
     parser.add_argument("--out", metavar="RUN", help="a new folder; else runs/METHOD-DATASET")
     parser.add_class_arguments(kind)

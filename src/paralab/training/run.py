@@ -1,5 +1,6 @@
 """A training in progress: its folder, its clock and its W&B runs."""
 
+import logging
 import signal
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,16 +8,21 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
+from paralab.data.bitext import Bitext
+from paralab.data.dataset import Dataset
 from paralab.errors import Terminated
 from paralab.evaluation.records import Record
 from paralab.nets.devices import best_device, describe
 from paralab.settings import flatten
 from paralab.training.claim import claimed
 from paralab.training.distributed import connected, is_main_process, require_launch_to_fit
+from paralab.training.recipe import Request
 from paralab.training.run_folder import CHECKPOINTS, write_results
 from paralab.training.settings import RunSettings
 from paralab.training.stopwatch import Stopwatch
 from paralab.training.tracking import Experiment, Table
+
+log = logging.getLogger(__name__)
 
 LISTED_OUTPUTS = 200
 
@@ -31,9 +37,10 @@ class Run:
     @classmethod
     @contextmanager
     def open(
-        cls, path: Path, method: str, dataset: str, data_hash: str, settings: RunSettings
+        cls, request: Request, method: str, data: Dataset | Bitext, data_hash: str
     ) -> Iterator[Self]:
         """The main process claims the folder, and then all processes meet."""
+        path, settings = request.run_folder(method, data.name), request.settings
         require_launch_to_fit(settings.trainer)
         with ExitStack() as stack:
             if threading.current_thread() is threading.main_thread():
@@ -42,7 +49,10 @@ class Run:
             if is_main_process():
                 stack.enter_context(claimed(path, method, data_hash, settings))
             stack.enter_context(connected(settings.trainer))
-            run = cls(path, method, dataset, settings)
+            run = cls(path, method, data.label, settings)
+            if is_main_process():
+                log.info("Recipe: %s", request.recipe or "none, so the sample's quick defaults")
+                log.info("Device: %s", run.hardware)
             stack.enter_context(run.experiment)
             yield run
 
@@ -51,16 +61,19 @@ class Run:
         """False once the model is there, since its user may have edited it."""
         return is_main_process() and not self.model.exists()
 
+    @property
+    def hardware(self) -> str:
+        trainer = self.settings.trainer
+        several = f", in each of {trainer.processes} processes" * (trainer.processes > 1)
+        return describe(best_device(trainer.accelerator)) + several
+
     def finish(
         self,
         records: Sequence[Record],
         figures: Mapping[str, Any],
         tables: Mapping[str, Table] | None = None,
     ) -> None:
-        trainer = self.settings.trainer
-        hardware = describe(best_device(trainer.accelerator))
-        hardware += f", in each of {trainer.processes} processes" * (trainer.processes > 1)
-        figures = {**figures, "seconds": self.clock.read(), "hardware": hardware}
+        figures = {**figures, "seconds": self.clock.read(), "hardware": self.hardware}
         numbers = {
             f"{section}/{name}": value
             for section, values in figures.items()

@@ -49,7 +49,7 @@ def run_experiment(request: Request) -> str | None:
     methods.load(how.model, how.overrides).answers([], how.n, **how.options)
     seen.warn_of_leaks(how.model, [[target] for _, target in splits.test])
     digest = hashlib.sha256(json.dumps(splits).encode()).hexdigest()
-    with Run.open(request.run_folder(NMT, bitext.name), NMT, bitext.label, digest, settings) as run:
+    with Run.open(request, NMT, bitext, digest) as run:
         with run.clock.timing("paraphrasing"):
             folder = run.path / "pairs" / str(process_rank())
             more = shared_map(partial(pairs.augmented, how=how, folder=folder), splits.train)

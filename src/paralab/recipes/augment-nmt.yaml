@@ -1,0 +1,7 @@
+# The translation experiment on a real bitext, for two CPU cores.
+# The translators are those of experiments/augmentation/de.yaml, which was tuned on Multi30k.
+valid_items: 500
+network:
+  dropout: 0.2
+stage:
+  steps: 3000

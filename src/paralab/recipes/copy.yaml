@@ -1,0 +1,2 @@
+# Copy: the input is the output.
+report_items: 1000

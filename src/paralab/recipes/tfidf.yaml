@@ -1,0 +1,2 @@
+# tf-idf: the nearest training sentence.
+report_items: 1000

@@ -1,0 +1,4 @@
+# A Transformer with a copy gate on a real corpus, for two CPU cores.
+report_items: 1000
+stage:
+  steps: 3600
