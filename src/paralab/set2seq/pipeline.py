@@ -38,8 +38,6 @@ MOST_UNWRITABLE = 0.2
 
 def train(settings: Set2SeqSettings, dataset: Dataset, run: Run) -> str | None:
     """Train, save and score a model. The main process returns the closing report."""
-    if is_main_process():
-        log.info("Loading the translators; a public one is downloaded on first use")
     trip = RoundTrip.find(settings.translator)
     train, valid = (_sentences(dataset, s, settings, trip.pieces) for s in ("train", "valid"))
     # Any fault of theirs shows now, not after training.
