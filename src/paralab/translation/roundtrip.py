@@ -41,26 +41,24 @@ class RoundTrip:
 
     @classmethod
     def find(cls, settings: RoundTripSettings) -> Self:
-        forth = _find(settings.model, "forth")
-        back = _find(settings.back or settings.model, "back")
-        pivots = list(dict.fromkeys(name.strip() for name in settings.pivot.split(",")))
-        trip = cls(Leg(forth), Leg(back), Pieces(back.tokenizer()), pivots)
-        languages = settings.language, PIVOT
-        for direction, (source, target) in zip(
-            DIRECTIONS, (languages, languages[::-1]), strict=True
-        ):
-            leg = trip.legs[direction]
-            usual = T5_PROMPT if "t5" in trip._model(leg).config.model_type else ""
+        def leg(name: str, direction: str, source: str, target: str) -> Leg:
+            found = _find(name, direction)
+            usual = T5_PROMPT if "t5" in found.config().model_type else ""
             prompt = usual if settings.prompt is None else settings.prompt
-            prompt = prompt.replace("{source}", source).replace("{target}", target)
-            trip.legs[direction] = leg._replace(prompt=prompt)
-        if trip.legs["forth"] == trip.legs["back"]:
+            return Leg(found, prompt.replace("{source}", source).replace("{target}", target))
+
+        forth = leg(settings.model, "forth", settings.language, PIVOT)
+        back = leg(settings.back or settings.model, "back", PIVOT, settings.language)
+        pivots = list(dict.fromkeys(name.strip() for name in settings.pivot.split(",")))
+        trip = cls(forth, back, Pieces(back.source.tokenizer()), pivots)
+        _ = trip.forth, trip.back  # any fault of theirs shows now
+        if forth == back:
             raise ParalabError(
                 f"{settings.model} would translate both ways, with nothing to tell it which. "
                 "Name the other direction's model with --translator.back, or give a "
                 "--translator.prompt."
             )
-        if len(pivots) > 1 and not all(PIVOT in leg.prompt for leg in trip.legs.values()):
+        if len(pivots) > 1 and not (PIVOT in forth.prompt and PIVOT in back.prompt):
             raise ParalabError(
                 "Several pivot languages need a --translator.prompt with {source} and {target}."
             )
@@ -131,8 +129,23 @@ class RoundTrip:
             self._models[leg.source] = leg.source.model().to(device, quickest_dtype(device))
         return self._models[leg.source]
 
+    def _has_languages(self, leg: Leg, tokenizer: Any) -> bool:
+        """Whether a multilingual model's files name one language to read, and another to write."""
+        if not tokenizer.init_kwargs.get("src_lang"):
+            return False
+        generation = self._model(leg).generation_config
+        opening = {generation.decoder_start_token_id, generation.forced_bos_token_id}
+        return bool(opening - {None, tokenizer.bos_token_id, *tokenizer("")["input_ids"]})
+
     def _translator(self, leg: Leg) -> Translator:
-        translator = Translator(self._model(leg), leg.source.tokenizer(), leg.prompt, leg.source)
+        tokenizer = leg.source.tokenizer()
+        if hasattr(tokenizer, "src_lang") and not self._has_languages(leg, tokenizer):
+            raise ParalabError(
+                f"{leg.source.location} needs language codes, and would guess without them. Use "
+                "a Marian or a T5 model, or save a copy for each direction with its tokenizer's "
+                "src_lang and its generation_config's forced_bos_token_id set."
+            )
+        translator = Translator(self._model(leg), tokenizer, leg.prompt, leg.source)
         if translator.pieces.size > translator.width:
             raise ParalabError(
                 f"Vocabulary mismatch: the tokenizer of {leg.source.location} has "
