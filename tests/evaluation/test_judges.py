@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from paralab.errors import ParalabError
 from paralab.evaluation import judges
 from paralab.evaluation.evaluate import score_records
 from paralab.evaluation.records import Record
@@ -34,3 +37,11 @@ def test_outputs_are_saved_even_if_a_judge_fails(monkeypatch, paralab_command, t
     result = paralab_command("score", *files, "--judge", "--out", tmp_path / "out")
     assert result.status == 1 and "Cannot load the model" in result.err
     assert (tmp_path / "out" / "test-outputs.jsonl").is_file()
+
+
+def test_the_judges_are_pinned_and_no_revision_of_one_may_select():
+    for name in (judges.ENTAILMENT_MODEL, judges.LANGUAGE_MODEL):
+        assert re.fullmatch(r".+@[0-9a-f]{40}", name)
+    for name in ("facebook/bart-large-mnli", "facebook/bart-large-mnli@main"):
+        with pytest.raises(ParalabError, match="judge of meaning"):
+            judges.refuse_as_selector(name)

@@ -19,8 +19,10 @@ from paralab.nets.devices import best_device
 from paralab.nets.entailment import Entailment
 from paralab.nets.pretrained import Pretrained
 
-ENTAILMENT_MODEL = "facebook/bart-large-mnli"
-LANGUAGE_MODEL = "openai-community/gpt2"
+# Pinned, so that a verdict is the same wherever and whenever it is given.
+ENTAILMENT_NAME = "facebook/bart-large-mnli"
+ENTAILMENT_MODEL = f"{ENTAILMENT_NAME}@d7645e127eaf1aefc7862fd59a17a5aa8558b8ce"
+LANGUAGE_MODEL = "openai-community/gpt2@607a30d783dfa663caf39e06633721c8d4cfcd7e"
 
 LEAST_ENTAILMENT = 0.5
 LEAST_EDITS = 0.25  # of the longer side's words
@@ -55,10 +57,10 @@ def refuse_as_selector(selector: str | None) -> None:
     if selector and (config := Path(selector, "config.json")).is_file():
         copied = json.loads(config.read_bytes())
         if (copied.get("model_type"), copied.get("d_model")) == ("bart", 1024):
-            name = ENTAILMENT_MODEL  # a copy has lost its name
-    if name.split("/")[-1] == ENTAILMENT_MODEL.split("/")[-1]:
+            name = ENTAILMENT_NAME  # a copy has lost its name
+    if name.split("/")[-1] == ENTAILMENT_NAME.split("/")[-1]:
         raise ParalabError(
-            f"{ENTAILMENT_MODEL} is the judge of meaning, so it cannot judge the outputs that it "
+            f"{ENTAILMENT_NAME} is the judge of meaning, so it cannot judge the outputs that it "
             "selected. Use another --decoding.selection.selector, or leave out --judge."
         )
 
