@@ -42,7 +42,10 @@ class LanguageModels(nn.Module):
 
     def _read(self, tokens: Tensor, direction: int) -> Tensor:
         x = self.embedding(F.pad(tokens, (1, 0), value=BOS)) * self.width**0.5
-        return self.norm(self.dropout(self.readers[direction](self.dropout(x))[0]))
+        # Under any autocast, cuDNN runs an LSTM in float16, where unscaled gradients underflow.
+        with torch.autocast(x.device.type, enabled=False):
+            states = self.readers[direction](self.dropout(x))[0]
+        return self.norm(self.dropout(states))
 
     def _logits(self, states: Tensor) -> Tensor:
         return F.linear(states, self.embedding.weight, self.word_bias).float()
