@@ -7,6 +7,7 @@ import sacrebleu
 
 from paralab.augmentation.nmt import pairs, scores
 from paralab.augmentation.settings import NMT, NmtSettings
+from paralab.errors import ParalabError
 from paralab.training.checkpoint_file import SafeCheckpointIO
 from paralab.training.recipe import parse_request
 from paralab.translation.network import learn_bpe
@@ -47,13 +48,27 @@ def test_only_a_paraphrase_is_tagged_and_with_a_piece_that_no_text_has():
     assert bpe.encode(found[1][0]) == [bpe.sep_token_id, *bpe.encode(LINES[0][0])]
 
 
+def test_the_paraphraser_is_loaded_once_the_processes_have_their_devices(
+    paralab_command, monkeypatch, tmp_path
+):
+    run, opened = tmp_path / "run", []
+
+    def load(*_):
+        opened.append(run.exists())
+        raise ParalabError("no such model")
+
+    monkeypatch.setattr("paralab.methods.load", load)
+    flags = ["--rewording.model", tmp_path, "--out", run, "--wandb.mode", "disabled"]
+    assert "no such model" in paralab_command(NMT, *flags).err
+    assert opened == [True] and not run.exists()
+
+
 def test_the_experiment_trains_both_alike_and_scores_the_last_five(paralab_command, tmp_path):
     flags = """--pairs 20 --rewording.n 2 --rewording.decoding [decoder=set2seq] --valid_items 4
         --report_items 4 --network.width 16 --network.layers 1 --network.vocabulary 300
         --stage.steps 12 --stage.validations 6 --stage.batch_size 4 --wandb.mode disabled
         --tagged true"""
     flags = flags.split()
-    assert "is not a model" in paralab_command(NMT, "--rewording.model", tmp_path, *flags).err
     model, run = ROOT / "tests/fixtures/format-1/set2seq", tmp_path / "run"
     result = paralab_command(NMT, "--rewording.model", model, "--out", run, *flags)
     assert result.status == 0 and "the last 5" in result.out, result.err

@@ -45,11 +45,12 @@ def run_experiment(request: Request) -> str | None:
     assert isinstance(settings, NmtSettings)
     bitext, how = pairs.read(request.data, settings), settings.rewording
     splits = pairs.split(bitext, (request.data or Path()).parent, settings)
-    # A fault of the paraphraser's shows before the folder is tied to it.
-    methods.load(how.model, how.overrides).answers([], how.n, **how.options)
-    seen.warn_of_leaks(how.model, [[target] for _, target in splits.test])
     digest = hashlib.sha256(json.dumps(splits).encode()).hexdigest()
     with Run.open(request, NMT, bitext, digest) as run:
+        # Only now has each process its own GPU. A fault here still leaves the folder free.
+        methods.load(how.model, how.overrides).answers([], how.n, **how.options)
+        if is_main_process():
+            seen.warn_of_leaks(how.model, [[target] for _, target in splits.test])
         with run.clock.timing("paraphrasing"):
             folder = run.path / "pairs" / str(process_rank())
             more = shared_map(partial(pairs.augmented, how=how, folder=folder), splits.train)
