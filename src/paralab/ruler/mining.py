@@ -1,7 +1,7 @@
 """From the trained learner to a rulebook (Eq. 16).
 
 Among thousands of rules, the best S(r) of 16 trials is mostly luck. So by default a rule must
-also have a sound shape and support in the data, and S(r) is measured again on a larger sample.
+also have a sound shape and support in the data, and its help is measured again on a larger sample.
 """
 
 import json
