@@ -104,7 +104,8 @@ class BetaSettings(GeneratorSettings):
         warm_start: Start from PG_α's weights, if it is the same kind of network.
         mark_loose: Tell it which pairs differ in their amount of content, or in names, numbers
             or negations, so that it can write faithfully.
-        separator: Make it SEPARATOR, as in the paper. A draft is then its exemplar.
+        separator: Make it SEPARATOR, as in the paper. A draft is then its exemplar, and
+            pretrained and mark_loose are turned off.
     """
 
     steps: int = 300
@@ -118,8 +119,8 @@ class BetaSettings(GeneratorSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         require(self.hinted <= 1, "hinted must be at most 1")
-        alone = not (self.separator and (self.pretrained or self.mark_loose))
-        require(alone, "beta.separator goes with neither beta.pretrained nor beta.mark_loose")
+        if self.separator:  # the default recipe sets both, and the flag must work beside it
+            self.pretrained, self.mark_loose = None, False
 
 
 @dataclass
@@ -132,7 +133,7 @@ class RuleDecodingSettings(WriterDecodingSettings):
             with 0 the only one.
         unaided: Also search without a draft. That happens anyway where no rule matches.
         loose: Loose paraphrases to sample. They are never returned, but help to rank the others.
-            It needs a model that was trained with beta.mark_loose.
+            Training without beta.mark_loose sets it to 0.
         rules_alone: Give the matching rules' drafts as they are, best rule first, with no
             generator and no check of meaning.
     """
@@ -183,7 +184,8 @@ class RulerSettings(RunSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.beta.mark_loose or not self.decoding.loose, "loose needs beta.mark_loose")
+        if not self.beta.mark_loose:
+            self.decoding.loose = 0
         if self.beta.separator:
             require(self.separator.bottleneck == "separated", "PG_β needs a separated bottleneck")
             self.separator.quantised_width(self.network)
