@@ -46,10 +46,10 @@ def stages(corpus, size, tmp_path):
         ({"beta.hinted": 1.0, "beta.mark_loose": True}, BEST_DRAFT),
         ({"beta.hinted": 0.0}, SOURCE),
         ({"beta.hinted": 1.0, "beta.separator": True}, BEST_DRAFT),
-        ({"beta.hinted": 0.0, "beta.separator": True}, SOURCE),
+        ({"beta.hinted": 0.0, "beta.separator": True}, "how do i <chunk>"),  # the source's form
     ],
 )
-def test_a_generator_is_validated_on_what_it_reads_in_use(stages, monkeypatch, flags, draft):
+def test_a_generator_is_validated_without_the_reference(stages, monkeypatch, flags, draft):
     fits = []
     for module in ("writers.lessons", "separator.stages"):
         monkeypatch.setattr(f"paralab.{module}.fit", lambda *given, **_: fits.append(given))
@@ -60,8 +60,8 @@ def test_a_generator_is_validated_on_what_it_reads_in_use(stages, monkeypatch, f
         stages(flags).train_beta(None, Mined(rules, {entry.rule: 0 for entry in rules.entries}))
     _, module, data, _ = fits[0]
     [batch] = data.val_dataloader()
-    in_use = module.writer.source(Prompt(module.sentence(split_words(SOURCE)), split_words(draft)))
-    assert batch.source.tolist() == [in_use] * len(REFERENCES)
+    prompt = Prompt(module.sentence(split_words(SOURCE)), tuple(draft.split()))
+    assert batch.source.tolist() == [module.writer.source(prompt)] * len(REFERENCES)
 
 
 def test_a_piece_that_cannot_be_written_does_not_lower_the_mean_loss(monkeypatch):

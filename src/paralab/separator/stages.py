@@ -65,11 +65,15 @@ def train_separator(
         shown = template(exemplar) if exemplar == pair.source else exemplar
         return module.encode(pair.source, shown, pair.target)
 
+    def validation_exemplar(source: Words) -> Words:
+        """The predictor is still untrained. Under its codes, a better network has a higher loss."""
+        return template(source) if (draft := drafter(source)) == source else draft
+
     def both_sides(pair: Pair, rng: random.Random) -> Example:
         source = module.encode(pair.source, pair.source, pair.target).source
         return Example(source, vocabulary.encode(pair.target, ()))
 
-    lessons.teach(name, module, triple, triples, drafter)
+    lessons.teach(name, module, triple, triples, validation_exemplar)
     network.requires_grad_(False)
     network.predictor.requires_grad_(True)
     name, predictor = f"{name}_predictor", CodePredictor(network, settings.predictor)
