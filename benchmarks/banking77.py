@@ -28,7 +28,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from paralab.atomic import staged, write_text
-from paralab.data.clusters import sentence_key
+from paralab.data.keys import loose_key
 from paralab.data.stopwords import STOPWORDS
 from paralab.data.words import split_words
 from paralab.evaluation.bootstrap import Tally
@@ -54,14 +54,14 @@ def examples(rows, seed):
 
 
 def unused(rows, drawn):
-    used = {sentence_key(text) for own in drawn for text, _ in own}
-    return random.Random(0).sample([r for r in rows if sentence_key(r[0]) not in used], UNUSED_ROWS)
+    used = {loose_key(text) for own in drawn for text, _ in own}
+    return random.Random(0).sample([r for r in rows if loose_key(r[0]) not in used], UNUSED_ROWS)
 
 
 def unlabelled(rows, scored):
     """Sorted, since the file has its rows in the order of their intents."""
-    taken = {sentence_key(text) for text, _ in scored}
-    return sorted({" ".join(text.split()) for text, _ in rows if sentence_key(text) not in taken})
+    taken = {loose_key(text) for text, _ in scored}
+    return sorted({" ".join(text.split()) for text, _ in rows if loose_key(text) not in taken})
 
 
 def claim(folder, arguments):

@@ -4,11 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paralab.data.clusters import GIANT, Joiner, sentence_key
+from paralab.data.clusters import GIANT, Joiner
+from paralab.data.keys import loose_key, strict_key
 from paralab.data.splits import split_clusters
 from paralab.errors import ParalabError
 
 SENTENCES = st.text("abAB ?", min_size=1, max_size=3)
+SIGNS = [("<", "Under"), (">", "Over")]
 CLUSTERS = [[f"a {n}", f"b {n}", f"c {n}"] for n in range(200)]
 
 
@@ -30,18 +32,44 @@ def join_pairs(pairs):
         "ISN'T THE CAFÉ OPEN",
         "Isn’t  the café open ?!",
         "Isnt the cafe\u0301 open",
-        "ｉsnt thecaféopen",
+        "“Isn't the-café - open…”",
     ],
 )
 def test_key_ignores_case_punctuation_spacing_and_unicode_form(variant: str) -> None:
-    assert sentence_key(variant) == sentence_key("Isn't the café open?")
+    assert strict_key(variant) == strict_key("Isn't the café open?")
 
 
 @pytest.mark.parametrize(
     ("one", "other"), [("iPhone 6", "iPhone 7"), ("你好", "再见"), ("काम", "कम"), ("a b", "b a")]
 )
-def test_key_tells_other_wordings_apart(one: str, other: str) -> None:
-    assert sentence_key(one) != sentence_key(other)
+def test_both_keys_tell_other_wordings_apart(one: str, other: str) -> None:
+    assert strict_key(one) != strict_key(other)
+    assert loose_key(one) != loose_key(other)
+
+
+@pytest.mark.parametrize(
+    "signs",
+    [
+        ("C", "C++", "C#", "C--"),
+        ("1.5", "15", "1,5", "1/5", "1-5", "1:5", "1 5", ".15", "-15", "15%", "15'", '15"', "1⁵"),
+        ("x > 5", "x < 5", "x = 5", "x != 5", "x ≠ 5", "x - 5", "x * 5", "x 5"),
+        ("$20", "£20", "20€", "20°"),
+        ("(a+b)*c", "a+b*c"),
+        (".NET", "NET"),
+        ("O- blood", "O+ blood", "O blood"),
+        ("it 🙂", "it 🙁"),
+    ],
+)
+def test_a_sign_makes_another_sentence_but_not_one_for_another_split(signs):
+    texts = [f"Is {sign} good?" for sign in signs]
+    assert len(set(map(strict_key, texts))) == len(texts)
+    assert len({loose_key(text).replace("\u0338", "") for text in texts}) == 1
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text("aB ,;:'\"?.!", max_size=8))
+def test_a_sentence_has_one_key_with_and_without_a_closing_ellipsis(text):
+    assert strict_key(text + "…") == strict_key(text)
 
 
 def test_pairs_join_through_any_spelling_and_keep_the_commonest() -> None:
@@ -55,11 +83,11 @@ def test_joining_keeps_pairs_together_in_any_order(
     pairs: list[tuple[str, str]], rng: random.Random
 ) -> None:
     clusters, lone = join_pairs(pairs)
-    home = {sentence_key(s): n for n, cluster in enumerate(clusters) for s in cluster}
+    home = {strict_key(s): n for n, cluster in enumerate(clusters) for s in cluster}
     assert len(home) == sum(map(len, clusters))
     for first, second in pairs:
-        if sentence_key(first) != sentence_key(second):
-            assert home[sentence_key(first)] == home[sentence_key(second)]
+        if strict_key(first) != strict_key(second):
+            assert home[strict_key(first)] == home[strict_key(second)]
     assert join_pairs((b, a) for a, b in rng.sample(pairs, len(pairs))) == (clusters, lone)
 
 
@@ -104,3 +132,12 @@ def test_no_split_is_left_empty() -> None:
     assert [len(split) for split in split_clusters(CLUSTERS[:3], seed=0)] == [1, 1, 1]
     with pytest.raises(ParalabError, match="Found 2 paraphrase cluster"):
         split_clusters(CLUSTERS[:2], seed=0)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_clusters_that_differ_in_a_sign_share_a_split(seed):
+    twins = [[f"Is x {sign} {n}?", f"{word} {n}"] for n in range(30) for sign, word in SIGNS]
+    splits = split_clusters(twins, seed)
+    assert [len(split) for split in splits] == [52, 4, 4]
+    keys = [{loose_key(text) for cluster in split for text in cluster} for split in splits]
+    assert len(set.union(*keys)) == sum(map(len, keys))

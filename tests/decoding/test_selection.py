@@ -29,6 +29,13 @@ def test_punctuation_alone_makes_neither_a_paraphrase_nor_a_second_one():
     ) == [("how can i learn go in oslo ?", "rule")]
 
 
+def test_another_sign_makes_another_sentence_and_no_paraphrase():
+    assert chosen(("is x 5 ?", 0.9), source="is x -5 ?") == []
+    offered = [Candidate(text, 0.5) for text in ("Why C?", "why c", "Why C++?", "Why C#?")]
+    found = unranked("why C#", Draw(offered, []), Guard("why C#"), 4)
+    assert [candidate.text for candidate in found] == ["Why C?", "Why C++?"]
+
+
 def test_losing_rare_words_is_worse_than_losing_common_ones():
     candidates = [("how can i learn ?", 0.9), ("learn go in oslo how ?", 0.1)]
     assert chosen(*candidates, min_faithfulness=0.5) == [("learn go in oslo how ?", None)]

@@ -17,8 +17,8 @@ from paralab.atomic import is_draft, staged
 from paralab.augmentation.formats.document import Document, Version
 from paralab.augmentation.journal import Journal
 from paralab.augmentation.settings import Rewording
-from paralab.data.clusters import sentence_key
 from paralab.data.files.download import sha256
+from paralab.data.keys import strict_key
 from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
 
@@ -71,7 +71,7 @@ def _survey(document: Document, how: Rewording, journal: Journal) -> int:
     """Check all of the input before the slow part, note its texts, and count its rows."""
     rows, first = 0, ""
     for text in document.texts():
-        journal.is_new(sentence_key(text))
+        journal.is_new(strict_key(text))
         rows, first = rows + 1, first or text.strip()
     with _without_warnings():
         document.check(rows * (how.originals + how.n))
@@ -89,7 +89,7 @@ def _versions(
     for number, batch in enumerate(iter(lambda: list(islice(texts, ROWS_SAVED_TOGETHER)), [])):
         for found, reason in journal.batch(number, partial(_reword, model, batch, how, number)):
             origin = next(origins)
-            new = [Version(origin, *own) for own in found if journal.is_new(sentence_key(own[0]))]
+            new = [Version(origin, *own) for own in found if journal.is_new(strict_key(own[0]))]
             summary.added += len(new)
             if not new:
                 summary.left_alone["the file has its paraphrases" if found else reason] += 1

@@ -9,8 +9,8 @@ from torch import nn
 from paralab.baselines.closing import close
 from paralab.baselines.settings import NearestDecodingSettings, NearestSettings
 from paralab.baselines.tfidf import SENTENCES
-from paralab.data.clusters import sentence_key
 from paralab.data.dataset import SPLITS, Dataset
+from paralab.data.keys import loose_key, strict_key
 from paralab.decoding.candidates import Candidate, Draw
 from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
@@ -34,7 +34,7 @@ class Nearest(Paraphraser):
     retrieves = True
 
     def _obstacle(self, text: str) -> str | None:
-        return None if sentence_key(text) else "it has no words"
+        return None if loose_key(text) else "it has no words"
 
     def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         # One more than is wanted, since a text may be among the sentences itself.
@@ -46,7 +46,7 @@ class Nearest(Paraphraser):
     def _neighbours(self, text: str, numbers: list[int], cosines: list[float]) -> list[Candidate]:
         found = map(Candidate, (self.sentences[number] for number in numbers), cosines)
         near = (own for own in found if own.score >= self.decoding.min_cosine)
-        return [own for own in near if sentence_key(own.text) != sentence_key(text)]
+        return [own for own in near if strict_key(own.text) != strict_key(text)]
 
 
 def load(folder: ModelFolder) -> Nearest:
@@ -72,9 +72,7 @@ def train(settings: NearestSettings, dataset: Dataset, run: Run) -> str | None:
     begin("nearest", settings.report_protocol, dataset, run)
 
     def write(folder: ModelFolder) -> None:
-        sentences = list(
-            {sentence_key(t): t for cluster in dataset.train for t in cluster}.values()
-        )
+        sentences = list({strict_key(t): t for cluster in dataset.train for t in cluster}.values())
         folder.settings["encoder"] = folder.adopt(settings.encoder, KIND, ENCODER, settings.bundle)
         folder.write_json(SENTENCES, sentences)
         with run.clock.timing("encoding"):

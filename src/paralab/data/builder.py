@@ -9,11 +9,12 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from paralab.data.clusters import GIANT, Cluster, Clusters, Joiner, sentence_key
+from paralab.data.clusters import GIANT, Cluster, Clusters, Joiner
 from paralab.data.dataset import Dataset
 from paralab.data.files.archive import File
 from paralab.data.files.download import sha256
-from paralab.data.splits import split_clusters, without_leaks
+from paralab.data.keys import loose_key
+from paralab.data.splits import clear_of, split_clusters, without_leaks
 from paralab.errors import ParalabError
 
 log = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ class Builder:
 
     def add(self, texts: Sequence[str], joiner: Joiner | None = None) -> None:
         """Paraphrases of one another."""
-        kept = [text for text in texts if sentence_key(text)]
+        kept = [text for text in texts if loose_key(text)]
         if len(kept) < 2:
             self.drop("rows with fewer than two sentences")
         else:
@@ -74,7 +75,7 @@ class Builder:
 
     def add_sentence(self, text: str) -> None:
         """A row that is one unpaired sentence."""
-        if not sentence_key(text):
+        if not loose_key(text):
             self.drop("rows with no words" if text else EMPTY)
         elif not self.pool.add_unpaired(text):
             self.drop("repeated sentences")
@@ -82,7 +83,7 @@ class Builder:
     def add_unrelated(self, texts: Sequence[str]) -> None:
         """Sentences that are not paraphrases. They still teach set2seq the language."""
         self.drop("pairs that are not paraphrases, whose sentences are kept unpaired")
-        for text in filter(sentence_key, texts):
+        for text in filter(loose_key, texts):
             self.pool.add_unpaired(text)
 
     def build(self, needs_pairs: bool = True) -> Dataset:
@@ -116,7 +117,10 @@ class Builder:
             return train + unpaired, given["valid"], given["test"]
         train, valid, test = split_clusters(clusters, self.seed, last=pool.pieces)
         train += (valid if "valid" in given else []) + (test if "test" in given else [])
-        return train + unpaired, given.get("valid", valid), given.get("test", test)
+        dealt = ([] if "valid" in given else valid) + ([] if "test" in given else test)
+        clear = clear_of(dealt, unpaired)
+        self.dropped["unpaired sentences too like a held-out one"] += len(unpaired) - len(clear)
+        return train + clear, given.get("valid", valid), given.get("test", test)
 
     def _finish(self, joiner: Joiner) -> Clusters:
         clusters = joiner.finish()

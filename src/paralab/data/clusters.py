@@ -1,14 +1,13 @@
 """From paraphrases, as they stream in, to clusters that share no sentence."""
 
-import unicodedata
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, MutableSequence, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
+from paralab.data.keys import loose_key, strict_key
 from paralab.errors import ParalabError
 
 Cluster = list[str]
@@ -16,18 +15,6 @@ Cluster = list[str]
 # A larger cluster has chained through wrong pairs. Quora's largest has about 110 sentences.
 GIANT = 200
 MOST_SENTENCES = 6_000_000
-
-# Marks stay, since many scripts write their vowels with them.
-_NOT_WORDING = regex.compile(r"[^\p{Letter}\p{Mark}\p{Number}]+")
-_NOT_ASCII_WORDING = bytes(code for code in range(128) if not chr(code).isalnum())
-
-
-def sentence_key(text: str) -> str:
-    """The same for sentences that differ only in case, punctuation, spacing or Unicode form."""
-    if text.isascii():
-        return text.encode().translate(None, _NOT_ASCII_WORDING).lower().decode()
-    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    return _NOT_WORDING.sub("", folded)
 
 
 class Clusters(NamedTuple):
@@ -57,20 +44,18 @@ class Joiner:
         return self._clusters or len(self._unpaired)
 
     def __contains__(self, text: str) -> bool:
-        return sentence_key(text) in self._ids
+        return strict_key(text) in self._ids
 
     def add(self, paraphrases: Iterable[str]) -> None:
         hub, *spokes = map(self._id, paraphrases)
         for spoke in spokes:
             self._hubs.append(hub)
             self._spokes.append(spoke)
-            first, second = self._root(hub), self._root(spoke)
-            self._parents[max(first, second)] = min(first, second)
-            self._clusters -= first != second
+            self._clusters -= _join(self._parents, hub, spoke)
 
     def add_unpaired(self, text: str) -> bool:
         """False if it was added before."""
-        key = sentence_key(text)
+        key = strict_key(text)
         known = self._unpaired.get(key)
         self._unpaired[key] = min(text, known or text)
         self._require_room()
@@ -81,7 +66,7 @@ class Joiner:
         for number, others in self._respelled.items():
             others[self._texts[number]] = self._uses[number]
             self._texts[number] = max(sorted(others), key=others.__getitem__)
-        roots = np.fromiter(map(self._root, range(len(self._texts))), np.int64)
+        roots = np.fromiter((_root(self._parents, n) for n in range(len(self._texts))), np.int64)
         sizes = np.bincount(roots)
         unpaired = [
             [text]
@@ -125,7 +110,7 @@ class Joiner:
                 yield sorted(self._texts[number] for number in star)
 
     def _id(self, text: str) -> int:
-        number = self._ids.setdefault(sentence_key(text), len(self._texts))
+        number = self._ids.setdefault(strict_key(text), len(self._texts))
         if number == len(self._texts):
             self._texts.append(text)
             self._uses.append(1)
@@ -138,16 +123,38 @@ class Joiner:
             self._respelled[number][text] += 1
         return number
 
-    def _root(self, number: int) -> int:
-        parents = self._parents
-        while parents[number] != number:
-            parents[number] = parents[parents[number]]
-            number = parents[number]
-        return number
-
     def _require_room(self) -> None:
         if len(self._ids) + len(self._unpaired) > MOST_SENTENCES:
             raise ParalabError(
                 f"This corpus has more than {MOST_SENTENCES:,} distinct sentences, and a dataset "
                 "is held in memory. Take a part of it with --max-clusters."
             )
+
+
+def families(clusters: Sequence[Cluster]) -> list[list[Cluster]]:
+    """The clusters, in order, with those together that no split may part: they hold sentences
+    that differ only in a sign."""
+    parents = array("I", range(len(clusters)))
+    homes: dict[str, int] = {}
+    for number, cluster in enumerate(clusters):
+        for text in cluster:
+            if (home := homes.setdefault(loose_key(text), number)) != number:
+                _join(parents, home, number)
+    found: defaultdict[int, list[Cluster]] = defaultdict(list)
+    for number, cluster in enumerate(clusters):
+        found[_root(parents, number)].append(cluster)
+    return list(found.values())
+
+
+def _join(parents: MutableSequence[int], one: int, other: int) -> bool:
+    """Union-find. False if they were joined already."""
+    first, second = sorted((_root(parents, one), _root(parents, other)))
+    parents[second] = first
+    return first != second
+
+
+def _root(parents: MutableSequence[int], number: int) -> int:
+    while parents[number] != number:
+        parents[number] = parents[parents[number]]
+        number = parents[number]
+    return number

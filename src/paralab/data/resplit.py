@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from paralab.data.clusters import Cluster, sentence_key
+from paralab.data.clusters import Cluster, families
 from paralab.data.dataset import Dataset
 from paralab.data.files.columns import REFERENCE
 from paralab.data.files.download import sha256
 from paralab.data.files.texts import Column, read_aligned
+from paralab.data.keys import strict_key
 from paralab.data.splits import without_leaks
 from paralab.errors import ParalabError
 
@@ -22,8 +23,8 @@ def around_test(dataset: Dataset, files: Sequence[Path]) -> Dataset:
     if not any(text != text.lower() for item in test for text in item):
         log.info("The test set is in lower case, so its sentences take the corpus's spelling")
         corpus = [*dataset.train, *dataset.valid, *dataset.test]
-        spelling = {sentence_key(text): text for cluster in corpus for text in cluster}
-        test = [[spelling.get(sentence_key(text), text) for text in item] for item in test]
+        spelling = {strict_key(text): text for cluster in corpus for text in cluster}
+        test = [[spelling.get(strict_key(text), text) for text in item] for item in test]
     sources = dataset.sources | {f"test: {path.name}": sha256(path) for path in files}
     name, train = f"{dataset.name}-given-test", dataset.train + dataset.test
     return without_leaks(replace(dataset, name=name, train=train, test=test, sources=sources))
@@ -32,7 +33,9 @@ def around_test(dataset: Dataset, files: Sequence[Path]) -> Dataset:
 def with_held_out_pairs(dataset: Dataset, test_pairs: int, valid_pairs: int) -> Dataset:
     """Test and valid as so many pairs, each from a cluster of its own."""
     corpus = [*dataset.test, *dataset.valid, *dataset.train]
-    paired = [cluster for cluster in corpus if len(cluster) > 1]
+    groups = families(corpus)
+    paired = [cluster for cluster, *kin in groups if len(cluster) > 1 and not kin]
+    others = [c for group in groups for c in group if len(group) > 1 or len(c) == 1]
     held_out = test_pairs + valid_pairs
     if min(test_pairs, valid_pairs) < 1 or held_out >= len(paired):
         raise ParalabError(
@@ -42,7 +45,7 @@ def with_held_out_pairs(dataset: Dataset, test_pairs: int, valid_pairs: int) -> 
     return replace(
         dataset,
         name=f"{dataset.name}-pairs",
-        train=paired[held_out:] + [cluster for cluster in corpus if len(cluster) == 1],
+        train=paired[held_out:] + others,
         valid=paired[test_pairs:held_out],
         test=paired[:test_pairs],
     )

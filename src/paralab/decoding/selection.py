@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from paralab.data.clusters import sentence_key
+from paralab.data.keys import loose_key, strict_key
 from paralab.data.sentence import Sentence
 from paralab.data.words import Words, bare, changed_share, split_words
 from paralab.decoding.candidates import Candidate, Draw
@@ -32,6 +32,8 @@ def rank(
     original = bare(sentence.words)
 
     def is_sound(candidate: Candidate) -> bool:
+        if loose_key(candidate.text) == loose_key(source):  # a copy, or one with another sign
+            return False
         if candidate.standing == "forced":
             return guard.keeps_phrases(candidate.text)
         shared = faithfulness(original, bare(split_words(candidate.text)), rarity)
@@ -66,10 +68,10 @@ def faithfulness(source: Words, output: Words, rarity: Rarity) -> float:
 
 
 def _distinct(source: str, candidates: Iterable[Candidate]) -> list[Candidate]:
-    """The first of each wording, less the source's. Marks, spaces and case make no difference."""
+    """The first of each wording, less the source's. Case and punctuation make no difference."""
     distinct: dict[str, Candidate] = {}
     for candidate in candidates:
-        first = distinct.setdefault(key := sentence_key(candidate.text), candidate)
+        first = distinct.setdefault(key := strict_key(candidate.text), candidate)
         if not first.rule and split_words(first.text) == split_words(candidate.text):
             distinct[key] = first._replace(rule=candidate.rule)
-    return [own for key, own in distinct.items() if key not in ("", sentence_key(source))]
+    return [own for key, own in distinct.items() if loose_key(key) and key != strict_key(source)]

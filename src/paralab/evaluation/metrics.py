@@ -10,7 +10,7 @@ from sacrebleu.metrics.bleu import BLEU
 from torch import Tensor
 from torchmetrics import Metric
 
-from paralab.data.clusters import sentence_key
+from paralab.data.keys import strict_key
 from paralab.data.wordnet import load_wordnet
 from paralab.errors import ParalabError
 
@@ -161,7 +161,7 @@ class Copies(Ratio):
     """The percentage of outputs that equal their source but for case, punctuation and spacing."""
 
     def count(self, item: Item) -> list[int]:
-        return [int(sentence_key(item.output) == sentence_key(item.source)), 1]
+        return [int(strict_key(item.output) == strict_key(item.source)), 1]
 
 
 class LengthRatio(Ratio):

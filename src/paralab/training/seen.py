@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from paralab.atomic import write_bytes
-from paralab.data.clusters import Cluster, sentence_key
+from paralab.data.clusters import Cluster
+from paralab.data.keys import loose_key
 
 log = logging.getLogger(__name__)
 
@@ -36,4 +37,4 @@ def warn_of_leaks(model: Path | str, clusters: Sequence[Cluster]) -> None:
 
 
 def _hash(text: str) -> bytes:
-    return hashlib.blake2b(sentence_key(text).encode(), digest_size=HASH_BYTES).digest()
+    return hashlib.blake2b(loose_key(text).encode(), digest_size=HASH_BYTES).digest()

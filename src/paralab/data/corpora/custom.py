@@ -9,13 +9,13 @@ from itertools import zip_longest
 from pathlib import Path
 
 from paralab.data.builder import EMPTY, Builder
-from paralab.data.clusters import sentence_key
 from paralab.data.corpora.layout import Columns, Layout
 from paralab.data.corpora.rows import usable_rows
 from paralab.data.dataset import Dataset
 from paralab.data.files.archive import File, find
 from paralab.data.files.table import TABLE_SUFFIXES, Row, Table, read_table
 from paralab.data.files.textfile import read_lines
+from paralab.data.keys import loose_key
 from paralab.errors import ParalabError
 
 log = logging.getLogger(__name__)
@@ -123,7 +123,7 @@ def _add(texts: list[str], split: str, builder: Builder, paired: bool) -> None:
     texts = _composed(texts)
     if split == "train":
         builder.add(texts) if paired else builder.add_sentence("".join(texts))
-    elif len(texts := list(filter(sentence_key, texts))) > paired:
+    elif len(texts := list(filter(loose_key, texts))) > paired:
         builder.given.setdefault(split, []).append(texts)
     else:
         builder.drop("held-out rows with too few sentences")

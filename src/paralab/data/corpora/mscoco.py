@@ -4,11 +4,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from paralab.data.builder import Builder
-from paralab.data.clusters import Joiner, sentence_key
+from paralab.data.clusters import Joiner
 from paralab.data.dataset import Dataset
 from paralab.data.files.archive import File, find
 from paralab.data.files.download import download
 from paralab.data.files.records import json_document
+from paralab.data.keys import loose_key
 from paralab.errors import ParalabError
 
 URL = "http://images.cocodataset.org/annotations/annotations_trainval2017.zip"
@@ -35,7 +36,7 @@ def _images(file: File, builder: Builder) -> list[list[str]]:
     try:
         for annotation in json_document(file)["annotations"]:
             caption = " ".join((annotation["caption"] or "").split())
-            if sentence_key(caption):
+            if loose_key(caption):
                 images[annotation["image_id"]].append(caption)
             else:
                 builder.drop("captions with no words")
