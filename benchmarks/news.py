@@ -17,7 +17,7 @@ import time
 from corpora import corpus
 
 import paralab
-from paralab.data.files.textfile import read_lines
+from paralab.data.files.file import read_lines
 from paralab.decoding.settings import PRESETS
 from paralab.evaluation.evaluate import provenance, run_model, shares
 from paralab.evaluation.judges import judged, refuse_as_selector

@@ -21,7 +21,7 @@ from corpora import corpus
 from paralab.cli import main
 from paralab.data.corpora.quora import build_quora
 from paralab.data.dataset import Dataset
-from paralab.data.files.textfile import read_lines
+from paralab.data.files.file import read_lines
 from paralab.data.resplit import around_test
 from paralab.evaluation.evaluate import provenance, run_model, score_records
 from paralab.evaluation.records import Record

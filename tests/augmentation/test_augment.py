@@ -1,7 +1,9 @@
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from paralab.augmentation.journal import Journal
@@ -47,6 +49,40 @@ def test_it_goes_on_after_a_stop_to_the_same_result(augment, model):
     assert files() == ["in.csv", "out.csv", "whole.csv"]
 
 
+def test_a_restart_knows_its_model_by_content(augment, model, paralab_command):
+    Path("model").mkdir()
+    Path("model/weights").write_text("one")
+    model.script = stop_at("text 150")
+    assert augment("csv", MANY).status == 130
+    Path("model/weights").write_text("two")
+    assert "the model has changed" in augment("csv", None).err
+
+    Path("model/weights").write_text("one")
+    model.script, moved = stop_at(None), Path("model").rename("moved").resolve()
+    files = ["--input", "in.csv", "--out", "out.csv"]
+    assert paralab_command("augment", moved, *files, "--preset", "paper").status == 0
+    assert model.asked.count("text 0") == 1
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_full_disk_gets_a_message_and_loses_no_work(augment, model, monkeypatch, suffix):
+    @contextmanager
+    def full(path):
+        yield Path("/dev/full")
+
+    if not Path("/dev/full").exists():
+        pytest.skip("needs Linux")
+    Path("in.csv").write_text("text\nfirst\n")
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "text", "first"
+    book.save("in.xlsx")
+    with monkeypatch.context() as patch:
+        patch.setattr("paralab.augmentation.augment.staged", full)
+        result = augment(suffix, None)
+    assert result.status == 1 and f"Cannot write out.{suffix}: No space left" in result.err
+    assert augment(suffix, None).status == 0 and model.asked == ["first"]
+
+
 def test_the_journal_outlives_a_kill(tmp_path):
     code = f"""if True:
         import os
@@ -90,7 +126,7 @@ def test_a_file_written_meanwhile_stops_it(augment, model, name):
         ("csv", MANY + "a,b,c\n", [], "line 202 does not fit"),
         ("csv", "text,label\n,a\n", [], "has no text"),
         ("csv", "text,augment_origin\na,1\n", [], "has been augmented"),
-        ("csv", 'text,"label\n(final)"\na,b\n', [], "runs over its line"),
+        ("json", '["hi there"]', ["--column", "1"], "other things than objects"),
         ("csv", "Text,text\na,b\n", ["--column", "text"], "several columns"),
         ("txt", "play jazz\tmusic\n", [], "tabs between columns"),
         ("en", "a\nb\rc\n", ["--parallel", "in.en", "out.de"], "line 2 has a lone carriage"),

@@ -2,12 +2,18 @@ import csv
 import datetime
 import io
 import json
+import re
 from pathlib import Path
+from zipfile import ZipFile
 
 import openpyxl
+import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+from openpyxl.chart import BarChart
+from openpyxl.comments import Comment
+from pyarrow import parquet
 
 from paralab.augmentation.formats import workbook
 
@@ -40,7 +46,7 @@ def save(rows, title="Data"):
             '\ufeffMy cards\r\nid;Text;note\r\n007;"a; b";"x\r\ny"\r\n\r\n;;\r\n008;c',
             "\ufeffMy cards\r\nid;Text;note;augment_origin;augment_score\r\n"
             '007;"a; b";"x\r\ny";1;\r\n007;"a; b again";"x\r\ny";1;0.5000\r\n'
-            "008;c;;2;\r\n008;c again;;2;0.5000\r\n",
+            "\r\n;;;;\r\n008;c;;2;\r\n008;c again;;2;0.5000\r\n",
         ),
         (
             "tsv",
@@ -65,8 +71,22 @@ def save(rows, title="Data"):
             '{"Text":null, "augment_origin": 2, "augment_score": null}\n'
             '{"augment_origin": 3, "augment_score": null}\n',
         ),
+        (
+            "csv",
+            "text",
+            'text,"label\n(final)"\nhi,"open\n',
+            'text,"label\n(final)",augment_origin,augment_score\n'
+            'hi,"""open",1,\nhi again,"""open",1,0.5000\n',
+        ),
+        (
+            "json",
+            "text",
+            '[{"text": "hi", "p": [1.10]}]',
+            '[\n {"text": "hi", "p": [1.10], "augment_origin": 1, "augment_score": null},\n'
+            ' {"text": "hi again", "p": [1.10], "augment_origin": 1, "augment_score": 0.5}\n]\n',
+        ),
     ],
-    ids=["excel", "no header or quoting", "one column", "json lines"],
+    ids=["excel", "no header or quoting", "one column", "json lines", "quotes", "json"],
 )
 def test_other_cells_are_carried_as_they_were_written(augment, suffix, column, given, wanted):
     assert augment(suffix, given, "--column", column).status == 0
@@ -82,13 +102,10 @@ def test_any_cell_that_csv_writes_comes_back(augment, notes, quote_all):
     file = io.StringIO()
     csv.writer(file, quoting=int(quote_all)).writerows([["text", "note"], *rows])
     Path("out.csv").unlink(missing_ok=True)
-    result = augment("csv", file.getvalue(), "--column", "text")
-    if result.status:
-        assert "quote" in result.err and max(note.count("\n") for note in notes) > 1
-    else:
-        assert [row[:2] for row in parsed("out.csv")[1:]] == [
-            [text + added, note] for text, note in rows for added in ("", " again")
-        ]
+    assert augment("csv", file.getvalue(), "--column", "text").status == 0
+    assert [row[:2] for row in parsed("out.csv")[1:]] == [
+        [text + added, note] for text, note in rows for added in ("", " again")
+    ]
 
 
 @pytest.mark.parametrize("suffix, delimiter", [("csv", ","), ("tsv", "\t")])
@@ -111,16 +128,75 @@ def test_a_workbook_keeps_its_types_and_gets_no_formula(augment, model):
     assert sheet["A1"].value == "Title" and list(sheet.values)[2:] == [
         ("code", "text", "day", "share", "augment_origin", "augment_score"),
         ("007", "hi", day, 0.25, 1, None),
-        ("007", "=1+2", day, 0.25, 1, 0.5),
+        (None,) * 6,
         ("=text", 12, None, None, 2, None),
+        ("007", "=1+2", day, 0.25, 1, 0.5),
     ]
     assert "f" not in {cell.data_type for row in sheet for cell in row}
-    assert sheet["D5"].number_format == "0%"
+    assert sheet["D7"].number_format == "0%"
+
+
+def test_a_workbook_comes_back_whole(augment):
+    book = save([["text", "length"], ["hi", "=LEN(A2)"], ["ho", "=LEN(A3)"]])
+    book.active["A3"].hyperlink, book.active["A3"].comment = (
+        "https://example.com",
+        Comment("odd", ""),
+    )
+    book.active.add_chart(BarChart(), "H1")
+    book.create_sheet("Sums")["A1"] = "=SUM(Data!B2:B3)"
+    book.save("made.xlsx")
+    with ZipFile("made.xlsx") as made, ZipFile("in.xlsx", "w") as given:
+        for name in made.namelist():  # only B2 gets a saved value
+            given.writestr(
+                name, re.sub(rb"A2\)</f><v ?(/|></v)>", b"A2)</f><v>2</v>", made.read(name))
+            )
+    assert augment("xlsx", None, "--sheet", "data").status == 0
+
+    with ZipFile("in.xlsx") as given, ZipFile("out.xlsx") as out:
+        assert out.namelist() == given.namelist()
+        changed = [name for name in given.namelist() if out.read(name) != given.read(name)]
+    assert changed == ["xl/worksheets/sheet1.xml"]
+    sheet = openpyxl.load_workbook("out.xlsx")["Data"]
+    assert list(sheet.values)[1:] == [
+        ("hi", "=LEN(A2)", 1, None),
+        ("ho", "=LEN(A3)", 2, None),
+        ("hi again", 2, 1, 0.5),
+        ("ho again", "=LEN(A3)", 2, 0.5),
+    ]
+    assert (sheet["A3"].hyperlink.target, sheet["A3"].comment.text) == (
+        "https://example.com",
+        "odd",
+    )
+    assert openpyxl.load_workbook("out.xlsx", data_only=True)["Data"]["B2"].value == 2
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.string(), pa.large_string(), pa.dictionary(pa.int8(), pa.string())]
+)
+def test_parquet_keeps_its_types(augment, kind):
+    columns = {
+        "Text": pa.array(["hi", None], kind),
+        "tags": pa.array([[1], None], pa.list_(pa.int8())),
+    }
+    parquet.write_table(pa.table(columns), "in.parquet")
+    assert augment("parquet", None).status == 0
+    out = parquet.read_table("out.parquet")
+    assert out["tags"].type == columns["tags"].type and out.to_pydict() == {
+        "Text": ["hi", "hi again", None],
+        "tags": [[1], [1], None],
+        "augment_origin": [1, 1, None],
+        "augment_score": [None, 0.5, None],
+    }
+
+
+def test_a_paraphrase_that_the_encoding_cannot_spell_is_left_out(augment, model):
+    model.script = lambda text, seed: [f"{text} → b", f"{text} €"][: 1 + (text == "thé")]
+    Path("in.txt").write_bytes("café\r\nthé\r\n".encode("cp1252"))
+    assert "encoding cannot spell" in augment("txt", None, "-n", 2).out
+    assert Path("out.txt").read_bytes() == "café\r\nthé\r\nthé €\r\n".encode("cp1252")
 
 
 def test_a_workbook_that_would_lose_something_is_refused(augment, model, monkeypatch):
-    save([["text", "label"], ["hi", "=1+1"]])
-    assert "B2 has a formula with no saved value" in augment("xlsx", None).err
     save([["text"], ["hi"]])
     monkeypatch.setattr(workbook, "MOST_ROWS", 3)
     assert "could have 4 rows" in augment("xlsx", None, "-n", 3).err and not model.asked
@@ -152,5 +228,5 @@ def test_banking77_comes_back_whole(augment, corpora):
 
 
 def test_json_in_any_other_layout_is_refused(augment):
-    assert "JSON Lines" in augment("json", json.dumps([{"text": "hi"}], indent=1)).err
-    assert "no text" in augment("json", json.dumps({"data": [{"text": "hi"}]})).err
+    for document in [{"data": [{"text": "hi"}]}, {"text": ["hi"], "label": ["a"]}]:
+        assert "other things than objects" in augment("json", json.dumps(document)).err

@@ -20,7 +20,7 @@ FIGURES = {"ibleu", "bleu", "self_bleu", "meteor", "copies", "length_ratio"}
 def test_a_result_is_plain_json_with_copys_figures_inside():
     result = score(OUTPUTS, SOURCES, REFERENCES)
     copied = score(SOURCES, SOURCES, REFERENCES)
-    assert set(result) == FIGURES | {"intervals", "items", "signature", "copy"}
+    assert set(result) == FIGURES | {"intervals", "items", "missing", "signature", "copy"}
     assert result["items"] == 2
     assert result["copy"] == {figure: copied[figure] for figure in [*FIGURES, "intervals"]}
     assert json.loads(json.dumps(result)) == result
@@ -41,9 +41,9 @@ def test_only_the_cased_protocol_minds_case():
     assert loud["meteor"] == plain["meteor"]
 
 
-def test_empty_outputs_score_zero():
+def test_empty_outputs_score_as_copies():
     result = score(["", " "], SOURCES, REFERENCES)
-    assert {result[figure] for figure in FIGURES} == {0}
+    assert result == score(SOURCES, SOURCES, REFERENCES) | {"missing": 2}
 
 
 def test_the_signature_follows_the_items_and_not_the_outputs():

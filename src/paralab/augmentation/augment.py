@@ -21,6 +21,7 @@ from paralab.data.files.download import sha256
 from paralab.data.keys import strict_key
 from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
+from paralab.training.model_folder import fingerprint
 
 log = logging.getLogger(__name__)
 
@@ -49,16 +50,18 @@ def augment(document: Document, how: Rewording) -> Summary:
     _require_free(document)
     out, digests = document.outputs[0], _digests(document.inputs)
     with Journal.open(out) as journal, ExitStack() as stack:
-        place = {"column": document.column.name, "sheet": document.column.sheet}
-        journal.require(
-            {"input": digests, **place, **asdict(how), "model": str(Path(how.model))}, out
-        )
+        place = {key: getattr(document.column, key) for key in ("sheet", "header")}
+        place |= {"column": document.column.name, "model": _identity(how.model)}
+        journal.require({"input": digests, **asdict(how), **place}, out)
         summary = Summary(_survey(document, how, journal))
         model = methods.load(how.model, how.overrides)
         drafts = [stack.enter_context(staged(_tidied(path))) for path in document.outputs]
         rows = _versions(document, model, how, journal, summary)
         with _without_warnings(), tqdm(rows, "augmenting", summary.originals, unit=" rows") as bar:
-            document.write(bar, drafts)
+            try:
+                document.write(iter(bar), drafts)
+            except OSError as error:
+                raise ParalabError(f"Cannot write {out}: {error.strerror or error}.") from error
         if _digests(document.inputs) != digests:
             raise ParalabError(
                 f"{document.inputs[0]} was changed meanwhile, so nothing is written."
@@ -89,10 +92,12 @@ def _versions(
     for number, batch in enumerate(iter(lambda: list(islice(texts, ROWS_SAVED_TOGETHER)), [])):
         for found, reason in journal.batch(number, partial(_reword, model, batch, how, number)):
             origin = next(origins)
-            new = [Version(origin, *own) for own in found if journal.is_new(strict_key(own[0]))]
+            held = [own for own in found if document.can_hold(own[0])]
+            new = [Version(origin, *own) for own in held if journal.is_new(strict_key(own[0]))]
             summary.added += len(new)
             if not new:
-                summary.left_alone["the file has its paraphrases" if found else reason] += 1
+                why = "the file has" if held else "the file's encoding cannot spell"
+                summary.left_alone[f"{why} its paraphrases" if found else reason] += 1
             yield [Version(origin)] * how.originals + new
 
 
@@ -117,6 +122,12 @@ def _require_free(document: Document) -> None:
             raise ParalabError(f"{path} is an input, which is never overwritten. Name a new file.")
         if path.exists():
             raise ParalabError(f"{path} already exists. Remove it, or name a new file.")
+
+
+def _identity(model: str) -> str:
+    """A folder's content, wherever it lies, or else the name."""
+    folder = Path(model).expanduser()
+    return fingerprint(folder) if folder.is_dir() else model
 
 
 def _digests(paths: Sequence[Path]) -> list[str]:

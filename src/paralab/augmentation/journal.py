@@ -47,8 +47,8 @@ class Journal:
             self._database.execute("REPLACE INTO work VALUES (-1, ?)", [json.dumps(request)])
         before = self._read(-1)
         if differences := [
-            "the input has changed"
-            if name == "input"
+            f"the {name} has changed"
+            if name in ("input", "model")
             else f"{name} was {json.dumps(before.get(name))} and is now {json.dumps(value)}"
             for name, value in request.items()
             if before.get(name) != value

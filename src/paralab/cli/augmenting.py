@@ -4,9 +4,9 @@ from argparse import BooleanOptionalAction, Namespace
 from typing import Any
 
 from paralab.augmentation.settings import NMT, NmtSettings, Rewording
-from paralab.cli.arguments import user_path
+from paralab.cli.arguments import add_table_flags, user_path
 from paralab.cli.models import DECODING_HELP, KEEP_HELP, MODEL_HELP, add_preset_flags
-from paralab.data.files.texts import Column
+from paralab.data.files.columns import Column
 from paralab.training.recipe import parse_request
 
 
@@ -15,10 +15,10 @@ def add_verbs(verbs: Any) -> None:
     verb.set_defaults(verb=_augment)
     verb.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     file = {"metavar": "FILE", "type": user_path, "required": True}
-    verb.add_argument("--input", **file, help="CSV, TSV, JSON Lines, xlsx, or a sentence a line")
+    verb.add_argument("--input", **file, help="a table, or a sentence a line")
     verb.add_argument("--out", **file, help="a new file, of the same format")
     verb.add_argument("--column", metavar="NAME", help="the one to reword, by name or number")
-    verb.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    add_table_flags(verb)
     verb.add_argument(
         "--parallel",
         metavar=("FILE", "OUT"),
@@ -64,7 +64,7 @@ def _augment(options: Namespace) -> None:
         keep=options.keep,
         decoding=sorted(f"{name}={value}" for name, value in options.decoding.items()),
     )
-    column = Column(options.input, name=options.column, sheet=options.sheet)
+    column = Column(options.input, name=options.column, sheet=options.sheet, header=options.header)
     print(augment(open_document(column, options.out, options.parallel), how))
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from paralab import methods
-from paralab.data.files.archive import STDIN
-from paralab.data.files.texts import Column
+from paralab.cli.arguments import add_table_flags
+from paralab.data.files.columns import Column
+from paralab.data.files.file import STDIN
 from paralab.data.words import split_words
 from paralab.decoding.settings import PRESETS
 from paralab.errors import ParalabError
@@ -46,7 +47,7 @@ def add_verbs(verbs: Any) -> None:
     )
     verb.add_argument("--input", metavar="FILE", help="lines or a table; else standard input")
     verb.add_argument("--column", metavar="NAME", help="of a table, by name or number")
-    verb.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    add_table_flags(verb)
     verb.add_argument("-n", type=int, default=1, help="paraphrases of each text")
     verb.add_argument("--seed", type=int, default=0, help="repeats any sampling")
     add_preset_flags(verb)
@@ -125,4 +126,5 @@ def _texts(options: Namespace) -> Iterable[str]:
     if options.input is None and sys.stdin.isatty():
         raise ParalabError("Give a text to reword, or a file of them with --input.")
     path = STDIN if options.input in (None, "-") else Path(options.input)
-    return (texts[0] for texts in Column(path, name=options.column, sheet=options.sheet).read())
+    column = Column(path, name=options.column, sheet=options.sheet, header=options.header)
+    return (texts[0] for texts in column.read())

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from paralab.cli.arguments import user_path
+from paralab.cli.arguments import add_table_flags, user_path
 from paralab.data.corpora.layout import Columns
 from paralab.data.prepare import CORPORA, prepare, summary
 
@@ -24,17 +24,23 @@ def add_verbs(verbs: Any) -> None:
     flag("--test", type=user_path, nargs="+", metavar="FILE", help="your test: sources, references")
     flag("--pairs", type=int, nargs=2, metavar=("TEST", "VALID"), help="hold out so many pairs")
 
-    flag = verb.add_argument_group("columns of a custom table, by name or number").add_argument
+    table = verb.add_argument_group("columns of a custom table, by name or number")
+    flag = table.add_argument
     flag("--columns", nargs="+", metavar="COLUMN", default=(), help="the sentences, source first")
     flag("--label", metavar="COLUMN", help="whether a row is a paraphrase; or none")
     flag("--positive", nargs="+", metavar="VALUE", default=(), help="labels that say it is")
     flag("--cluster", metavar="COLUMN", help="the same for rows that are paraphrases; or none")
-    flag("--sheet", metavar="NAME", help="of a workbook")
+    add_table_flags(table)
 
 
 def _prepare(options: Namespace) -> None:
     columns = Columns(
-        options.columns, options.label, options.positive, options.cluster, options.sheet
+        options.columns,
+        options.label,
+        options.positive,
+        options.cluster,
+        options.sheet,
+        options.header,
     )
     dataset = prepare(
         options.name,

@@ -83,11 +83,15 @@ def compare(runs: list[Run], judge: bool = False) -> Comparison:
     tallies = {r.name: protocol.tally(as_items(r.records)) | shares(r.records) for r in runs}
     copy, base = protocol.tally(copies), tallies[baseline.name]
     common = {"items": len(copies), "signature": _signature(baseline), "copy": figures(copy)}
+    missing = {r.name: sum(not record.written.strip() for record in r.records) for r in runs}
     return Comparison(
         title=f"{len(copies):,} {baseline.data}",
         signature=_signature(baseline),
         runs=runs,
-        scores={r.name: figures(tallies[r.name]) | common | r.provenance for r in runs},
+        scores={
+            r.name: figures(tallies[r.name]) | common | r.provenance | {"missing": missing[r.name]}
+            for r in runs
+        },
         differences={
             name: {figure: own[figure].minus(base[figure]) for figure in own if figure in base}
             for name, own in [*tallies.items(), ("Copy", copy)][1:]

@@ -11,9 +11,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from paralab.comparison.sheets import HIGHEST, KEY, LOWEST
-from paralab.data.files.archive import File
 from paralab.data.files.columns import named
-from paralab.data.files.records import json_document
+from paralab.data.files.file import File
+from paralab.data.files.formats import json_document
 from paralab.data.files.table import read_table
 from paralab.errors import ParalabError
 from paralab.evaluation.report import table
@@ -109,7 +109,7 @@ def _read_sheet(path: Path, criteria: list[str], ids: set[str]) -> Sheet:
         if row.is_empty or found.repeats_header(row):
             continue
         own, *ratings = map(row.text, columns)
-        if row.too_wide or own not in ids:
+        if row.misfit or own not in ids:
             raise ParalabError(
                 f"{found.where(row)}: this row was edited or repeated, or the sheet is from "
                 f"another export. Its id is {own[:20]!r}. Change only the ratings."

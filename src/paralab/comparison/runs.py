@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from paralab.data.files.archive import File
-from paralab.data.files.records import json_document
-from paralab.data.files.textfile import read_lines
+from paralab.data.files.file import File, read_lines
+from paralab.data.files.formats import json_document
 from paralab.errors import ParalabError
 from paralab.evaluation.records import Record, read_records
 from paralab.training.run_folder import METRICS, outputs_file

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from paralab.data.files.texts import Column, read_aligned
+from paralab.data.files.columns import Column, read_aligned
 from paralab.data.sample import build_sample
 from paralab.errors import ParalabError
 

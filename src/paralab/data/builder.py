@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from paralab.data.clusters import GIANT, Cluster, Clusters, Joiner
 from paralab.data.dataset import Dataset
-from paralab.data.files.archive import File
 from paralab.data.files.download import sha256
+from paralab.data.files.file import File
 from paralab.data.keys import loose_key
 from paralab.data.splits import clear_of, split_clusters, without_leaks
 from paralab.errors import ParalabError

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from paralab.atomic import staged, write_text
 from paralab.data.clusters import Cluster
-from paralab.data.files.textfile import read_lines
+from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
 
 FORMAT_VERSION = 1

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from paralab.data.clusters import Cluster, families
 from paralab.data.dataset import Dataset
-from paralab.data.files.columns import REFERENCE
+from paralab.data.files.columns import REFERENCE, Column, read_aligned
 from paralab.data.files.download import sha256
-from paralab.data.files.texts import Column, read_aligned
 from paralab.data.keys import strict_key
 from paralab.data.splits import without_leaks
 from paralab.errors import ParalabError

@@ -15,7 +15,7 @@ import nltk
 from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
 from paralab.atomic import staged
-from paralab.data.files.cache import cache_dir
+from paralab.data.files.download import cache_dir
 from paralab.data.wordnet_routes import FILES, ROUTES, missing_files
 from paralab.errors import ParalabError
 

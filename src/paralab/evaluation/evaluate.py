@@ -81,5 +81,5 @@ def as_items(records: Sequence[Record]) -> list[Item]:
 
 
 def _columns(records: Sequence[Record]) -> tuple[list[str], list[str], list[list[str]]]:
-    outputs, sources = [r.output for r in records], [r.source for r in records]
+    outputs, sources = [r.written for r in records], [r.source for r in records]
     return outputs, sources, [r.references for r in records]

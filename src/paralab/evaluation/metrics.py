@@ -32,7 +32,8 @@ class Item(NamedTuple):
 def checked_items(
     outputs: Sequence[str], sources: Sequence[str], references: Sequence[Sequence[str]]
 ) -> list[Item]:
-    """Line the three up. Blank references are dropped: they would lift BLEU's brevity penalty."""
+    """Line the three up. A blank output counts as a copy, since it would escape self-BLEU. Blank
+    references are dropped: they would lift BLEU's brevity penalty."""
     if not len(outputs) == len(sources) == len(references):
         raise ParalabError(
             f"There are {len(outputs)} outputs, {len(sources)} sources and {len(references)} "
@@ -47,7 +48,7 @@ def checked_items(
         kept = [text for text in texts if text.strip()]
         if not kept:
             raise ParalabError(f"Item {number} has no reference. Give it one, or leave it out.")
-        items.append(Item(output, source, kept))
+        items.append(Item(output if output.strip() else source, source, kept))
     return items
 
 

@@ -103,7 +103,8 @@ def score(
 ) -> dict[str, Any]:
     """The protocol's figures, their `intervals`, `items`, `signature`, and Copy's as `copy`.
 
-    `references[i]` holds the references of item i, however many it has.
+    `references[i]` holds the references of item i, however many it has. A blank output counts as
+    a copy, and `missing` is their number.
     """
     chosen = get_protocol(protocol)
     items = checked_items(outputs, sources, references)
@@ -114,6 +115,7 @@ def score(
     return {
         **figures(chosen.tally(items)),
         "items": len(items),
+        "missing": sum(not output.strip() for output in outputs),
         "signature": chosen.signature(items),
         "copy": figures(chosen.tally(copies)),
     }

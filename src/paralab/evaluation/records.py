@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from paralab.data.files.textfile import read_lines
+from paralab.data.files.file import read_lines
 from paralab.decoding.answer import Answer
 from paralab.errors import ParalabError
 
@@ -24,9 +24,13 @@ class Record(NamedTuple):
         return cls(answer.source, list(map(asdict, answer.paraphrases)), list(references))
 
     @property
+    def written(self) -> str:
+        return self.paraphrases[0]["text"] if self.paraphrases else ""
+
+    @property
     def output(self) -> str:
         """An input left without a paraphrase counts as a copy."""
-        return self.paraphrases[0]["text"] if self.paraphrases else self.source
+        return self.written if self.written.strip() else self.source
 
     @property
     def rule(self) -> str | None:
@@ -44,7 +48,7 @@ def read_records(path: Path) -> list[Record]:
             "".join([record.source, record.output, *record.references])  # all must be text
             if record.verdict is not None and set(record.verdict) != set(SHARES):
                 raise ValueError("its verdict is incomplete")
-        except (ValueError, TypeError, LookupError) as error:
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
             raise ParalabError(
                 f"{path}, line {number} is damaged ({error}). Write the outputs again with "
                 "`paralab evaluate --out`."

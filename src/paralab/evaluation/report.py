@@ -17,6 +17,7 @@ HEADINGS = {
     "rouge1": "ROUGE-1",
     "rouge2": "ROUGE-2",
     "copies": "copies %",
+    "missing": "no output",
     "length_ratio": "length ratio",
     "kept": "kept %",
     "reworded": "reworded %",
@@ -75,7 +76,7 @@ def _as_text(text: str, style: str) -> str:
 def cell(result: Scores, figure: str) -> str:
     if figure not in result:
         return "-"
-    if isinstance(result[figure], str):
-        return result[figure]
+    if figure not in result["intervals"]:
+        return str(result[figure])
     low, high = result["intervals"][figure]
     return f"{result[figure]:z.2f} ±{(high - low) / 2:.2f}"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from paralab.atomic import write_text
-from paralab.data.files.textfile import read_lines
+from paralab.data.files.file import read_lines
 from paralab.data.words import Words
 from paralab.errors import ParalabError
 from paralab.ruler.index import RuleIndex

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from paralab.data.files.textfile import read_lines
+from paralab.data.files.file import read_lines
 from paralab.data.stopwords import MEANINGFUL, SAFE, STOPWORDS
 from paralab.data.words import is_punctuation, split_chunks, split_words, word_key
 from paralab.nets.vocabulary import COMMON_WORDS

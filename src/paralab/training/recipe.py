@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import yaml
 from jsonargparse import ArgumentParser
 
-from paralab.data.files.textfile import read_lines
+from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
 from paralab.recipes import default_recipe
 from paralab.settings import build_settings, flatten, one_line

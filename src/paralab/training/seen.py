@@ -20,9 +20,9 @@ def record(run: Path, clusters: Sequence[Cluster]) -> None:
     write_bytes(run / FILE_NAME, b"".join(sorted(hashes)))
 
 
-def warn_of_leaks(model: Path | str, clusters: Sequence[Cluster]) -> None:
-    """A model folder that has left its run cannot be checked."""
-    model = Path(model).expanduser()
+def warn_of_leaks(model: Path | str, clusters: Sequence[Cluster]) -> int:
+    """How many items leak. A model folder that has left its run cannot be checked."""
+    model, leaks = Path(model).expanduser(), 0
     if path := next((p for f in (model, model.parent) if (p := f / FILE_NAME).is_file()), None):
         content = path.read_bytes()
         seen = {content[at : at + HASH_BYTES] for at in range(0, len(content), HASH_BYTES)}
@@ -34,6 +34,7 @@ def warn_of_leaks(model: Path | str, clusters: Sequence[Cluster]) -> None:
                 len(clusters),
                 model,
             )
+    return leaks
 
 
 def _hash(text: str) -> bytes:

@@ -2,11 +2,14 @@ import csv
 import io
 import json
 
+import pyarrow as pa
 import pytest
 from openpyxl import Workbook
+from pyarrow import ipc, parquet
 
 from paralab.data.corpora.custom import build_custom
 from paralab.data.corpora.layout import Columns
+from paralab.data.files.columns import Column
 from paralab.data.prepare import prepare, summary
 from paralab.errors import ParalabError
 
@@ -42,6 +45,11 @@ def jsonl(records):
     return "\n".join(map(json.dumps, records)).encode()
 
 
+def as_parquet(records):
+    parquet.write_table(pa.Table.from_pylist(records), content := io.BytesIO())
+    return content.getvalue()
+
+
 RECORDS = [dict(zip(HEADER, pair, strict=True)) for pair in PAIRS]
 FILES = {
     "clean.csv": delimited([HEADER, *PAIRS]),
@@ -75,6 +83,8 @@ FILES = {
     "columns.json": json.dumps(
         {k: dict(enumerate(r[k] for r in RECORDS)) for k in HEADER}
     ).encode(),
+    "pairs.parquet": as_parquet(RECORDS),
+    "lists.parquet": as_parquet([{"sentences": pair} for pair in PAIRS]),
     "book.xlsx": workbook([["My pairs"], [], HEADER, *PAIRS, [None, None]]),
 }
 
@@ -164,11 +174,12 @@ def test_what_is_ambiguous_gets_a_message_whose_cure_works(name, content, messag
         ("a.csv", b"", "it is empty"),
         ("a.jsonl", FILES["records.jsonl"][:-9], "line 4 is not valid JSON"),
         ("a.json", FILES["records.json"][:-9], "is not valid JSON"),
-        ("a.xlsx", FILES["book.xlsx"][:-99], "not a whole xlsx"),
-        ("a.csv", b'text1,text2\na,"b\nc,d\ne,f"\n', "line 2: a quote opens"),
-        ("a.csv", "text\nЗдравствуйте\n".encode("cp1251"), "line 2 is in neither"),
+        ("a.xlsx", FILES["book.xlsx"][:-99], "cut short, damaged"),
+        ("a.parquet", FILES["pairs.parquet"][:-9], "cut short, damaged"),
+        ("a.csv", "text\nЗдравствуйте\n".encode("cp1251"), "see line 2"),
+        ("a.csv", "text\ncafé\n".encode() + b"th\xe9\n", "Save it as UTF-8"),
     ],
-    ids=["empty", "jsonl", "json", "xlsx", "quote", "encoding"],
+    ids=["empty", "jsonl", "json", "xlsx", "parquet", "encoding", "two encodings"],
 )
 def test_a_broken_file_is_named(name, content, message, read):
     with pytest.raises(ParalabError, match=f"{name}.*{message}"):
@@ -193,11 +204,74 @@ def test_clusters_without_a_header_may_differ_in_size(read):
     assert clusters(read("a.csv", delimited(rows))) == rows
 
 
-def test_flags_that_would_mislead_are_not_taken_silently(read, caplog):
+def test_flags_that_would_mislead_are_not_taken_silently(read):
     with pytest.raises(ParalabError, match="--positive needs a label"):
         read("a.csv", FILES["clean.csv"], positive=["4"])
-    read("a.csv", delimited([["links", "rechts"], *PAIRS]), texts=["1", "2"])
-    assert "line 1: reading 'links' as a sentence" in caplog.text
+    content = delimited([["links", "rechts"], *PAIRS])
+    with pytest.raises(ParalabError, match="line 1 may be a header"):
+        read("a.csv", content, texts=["1", "2"])
+    assert len(clusters(read("a.csv", content, texts=["1", "2"], header=True))) == 4
+    assert len(clusters(read("a.csv", content, texts=["1", "2"], header=False))) == 5
+    for roles in [{"texts": ["sentence1", "1"]}, {"label": "sentence2"}]:
+        with pytest.raises(ParalabError, match="has two roles"):
+            read("a.csv", FILES["clean.csv"], **roles)
+
+
+@pytest.mark.parametrize(
+    "values", [["same", "other"], [1, -1], ["x", ""], [5, 4, 3, 2, 1], [0.91, 0.2, 0.35, 0.77]]
+)
+def test_a_label_by_any_name_is_noticed_however_late_it_varies(values, read):
+    labels = values[:1] * 1100 + values
+    rows = [[f"Is {n} big?", f"Is {n} large?", label, n] for n, label in enumerate(labels)]
+    content = delimited([[*HEADER, "verdict", "id"], *rows])
+    with pytest.raises(ParalabError, match="--label verdict"):
+        read("a.csv", content)
+    found = clusters(read("a.csv", content, label="verdict", positive=[str(values[0])]))
+    assert sum(len(cluster) == 2 for cluster in found) == 1101
+
+
+def test_ids_dates_and_notes_are_no_labels(read):
+    rows = [[n, 2 * n + 1, *pair, "2020-01-01", "odd" * (n == 1)] for n, pair in enumerate(PAIRS)]
+    content = delimited([["", "id", *HEADER, "day", "note"], *rows])
+    assert clusters(read("a.csv", content)) == sorted(map(sorted, PAIRS))
+
+
+@pytest.mark.parametrize("blank", ["N/A", "#REF!", "nan", "0"])
+def test_what_stands_for_a_missing_sentence_chains_no_rows(blank, read):
+    dataset = read("a.csv", delimited([HEADER, *PAIRS, ["Why?", blank], ["Who?", blank]]))
+    assert clusters(dataset) == sorted(map(sorted, PAIRS))
+    assert dataset.dropped["cells with an error, a placeholder or only a number"] == 2
+
+
+def test_a_folder_that_datasets_saved_keeps_its_splits_and_its_class_names(tmp_path):
+    """In the layout of `DatasetDict.save_to_disk`."""
+    features = {"label": {"names": ["paraphrase", "not_paraphrase"], "_type": "ClassLabel"}}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    rows = [record | {"label": 0} for record in RECORDS]
+    other = {"sentence1": "Why?", "sentence2": "Who?", "label": 1}
+    shards = {
+        "train/data-00000-of-00002.arrow": rows[:1],
+        "train/data-00001-of-00002.arrow": [rows[1], other],
+        "train/cache-0123.arrow": rows,
+        "validation/data-00000-of-00001.arrow": rows[2:3],
+        "test/data-00000-of-00001.arrow": [other, rows[3]],
+    }
+    names = ["dataset_dict.json", "train/state.json", "train/dataset_info.json"]
+    write_all(tmp_path, dict.fromkeys(names, b'{"splits": ["train", "test"]}'))
+    for name, own in shards.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        table = pa.Table.from_pylist(own, metadata=metadata)
+        with ipc.new_stream(tmp_path / name, table.schema) as writer:
+            writer.write(table)
+    dataset = build_custom([tmp_path])
+    assert (dataset.valid, dataset.test) == (PAIRS[2:3], PAIRS[3:])
+    assert sorted(map(sorted, dataset.train)) == sorted(
+        [*map(sorted, PAIRS[:2]), ["Who?"], ["Why?"]]
+    )
+    texts = list(Column(tmp_path / "train", name="sentence1").read())
+    assert texts == [PAIRS[0][:1], PAIRS[1][:1], ["Why?"]]
+    with pytest.raises(ParalabError, match="one split"):
+        list(Column(tmp_path).read())
 
 
 def write_all(folder, files):

@@ -5,8 +5,10 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
-from paralab.data.files.textfile import read_lines
+from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
 
 TEXT = "Where’s the café?\n\n  It costs €5 \n"
@@ -45,13 +47,19 @@ def test_other_compressions_are_read(tmp_path: Path, compress) -> None:
     assert list(read_lines(path)) == ["a", "b"]
 
 
-def test_windows_text_far_into_a_file_is_read_with_one_warning(
-    tmp_path: Path, caplog: pytest.LogCaptureFixture
-) -> None:
+def test_windows_text_far_into_a_file_is_read(tmp_path: Path) -> None:
     (path := tmp_path / "text").write_bytes(b"plain\n" * 20_000 + b"caf\xe9\n" * 2)
     assert list(read_lines(path))[-1] == "café"
-    (warning,) = caplog.messages
-    assert "line 20001" in warning
+
+
+@given(
+    st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\n\ufeff"), min_size=1)
+)
+@example("Ã©")
+@example("+AGE- ~{a~}")
+def test_valid_utf8_is_never_taken_for_anything_else(tmp_path_factory, line):
+    (path := tmp_path_factory.getbasetemp() / "line").write_bytes(line.encode())
+    assert list(read_lines(path)) == [line]
 
 
 def test_a_pipe_is_read_as_its_lines_arrive() -> None:
@@ -60,7 +68,7 @@ def test_a_pipe_is_read_as_its_lines_arrive() -> None:
         lines = read_lines(f"/dev/fd/{read_end}")
         writer.write(b"first\n")
         assert next(lines) == "first"
-        writer.write(b"caf\xe9\n")
+        writer.write("café\n".encode())
         writer.close()
         assert list(lines) == ["café"]
 

@@ -5,20 +5,33 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paralab.data.files import delimited
-from paralab.data.files.texts import Column, read_aligned
+from paralab.data.files.columns import Column, read_aligned
+from paralab.data.files.formats import delimited_records
 from paralab.errors import ParalabError
 
-CELLS = st.text('ab ",;\t', max_size=5)
+CELLS = st.text('ab ",;\t\n\r', max_size=5)
 
 
-@given(st.lists(st.lists(CELLS, min_size=3, max_size=3), max_size=4), st.sampled_from(",;\t"))
+@given(st.lists(st.lists(CELLS, min_size=3, max_size=3), max_size=4), st.sampled_from(",;|"))
 def test_what_the_csv_module_writes_is_read_back(rows, delimiter):
-    rows = [[f"x\n{row[0]}", *row[1:]] if n % 2 else row for n, row in enumerate(rows)]
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
-    lines = enumerate(text.getvalue().split("\n")[:-1], start=1)
-    assert [cells for _, cells in delimited.rows(lines, delimiter, 3, "file")] == rows
+    text = io.StringIO(newline="")
+    csv.writer(text, delimiter=delimiter).writerows(rows)
+    text.seek(0)
+    found = list(delimited_records(text, delimiter, 3))
+    assert [[cell.strip() for cell in own.cells] for own in found] == [
+        [cell.strip() for cell in row] for row in rows
+    ]
+    assert "".join(delimiter.join(own.as_written) + "\r\n" for own in found) == text.getvalue()
+
+
+def test_between_tabs_a_quote_swallows_no_whole_rows():
+    lines = ['1\t"Big\ta\n', '2\tsmall"\tb\n', '3\t"two\n', 'lines"\tc\n', '"4\t5"\td\n']
+    assert [own.cells for own in delimited_records(iter(lines), "\t", 3)] == [
+        ["1", '"Big', "a"],
+        ["2", 'small"', "b"],
+        ["3", "two\nlines", "c"],
+        ['"4', '5"', "d"],
+    ]
 
 
 @pytest.mark.parametrize(

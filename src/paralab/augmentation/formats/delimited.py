@@ -1,83 +1,43 @@
 """CSV and TSV. Cells are carried as they were written, with their quotes and line breaks."""
 
-import codecs
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice, pairwise
+from collections.abc import Sequence
 from pathlib import Path
 
-from paralab.augmentation.formats.document import MARKS, Grid, Versions, is_filled
-from paralab.data.files.delimited import (
-    MOST_LINES_IN_A_ROW,
-    NO_DELIMITER,
-    Quoting,
-    as_written,
-    split,
-)
-from paralab.data.files.table import Table
-from paralab.data.files.textfile import read_lines
-from paralab.errors import ParalabError
+from paralab.augmentation.formats.document import MARKS, Document, Versions, line_end
+from paralab.data.files.formats import Record
+from paralab.data.files.table import NO_DELIMITER
 
 _FORMULA_OPENINGS = tuple("=+-@＝＋－＠")
-_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-class Delimited(Grid):
-    def check(self, rows: int) -> None:
-        table, _ = self._table()
-        lines = read_lines(table.file, keep_ends=True)
-        header = "".join(list(islice(lines, table.header_line))[-1:])
-        if _is_open(header, table):
-            raise ParalabError(
-                f"{table.file}, line {table.header_line}: a name in the header runs over its "
-                "line. Take the line break out of it."
-            )
-        for (line, text), (_, after) in pairwise(chain(_rows(table, lines), [(0, "")])):
-            # Between tabs a lone quote is plain text, unless the next row is not one.
-            fits = table.delimiter == "\t" and (not after or after.count("\t") >= text.count("\t"))
-            if not fits and _is_open(text, table):
-                raise ParalabError(
-                    f"{table.file}, line {line}: a quote is not closed within "
-                    f"{MOST_LINES_IN_A_ROW} lines. Close it, or save the file as xlsx."
-                )
-
+class Delimited(Document):
     def write(self, versions: Versions, paths: Sequence[Path]) -> None:
-        table, place = self._table()
-        delimiter = table.delimiter
-        if delimiter == NO_DELIMITER:
-            delimiter = "," if table.file.suffix == ".csv" else "\t"
-        lines = read_lines(table.file, keep_ends=True)
-        first = next(lines)
-        end, lines = first[len(first.rstrip("\r\n")) :] or "\n", chain([first], lines)
-        with paths[0].open("w", encoding=_encoding(table), newline="") as file:
-            if above := list(islice(lines, table.header_line)):
-                header = delimiter.join([*_cells(above.pop(), table, delimiter), *MARKS])
-                file.writelines([*above, header, end])
-            for (_, text), own in zip(_rows(table, lines), versions, strict=True):
-                for version in own:
-                    cells = _cells(text, table, delimiter)
-                    if version.text is not None:
-                        cells[place] = _quoted(_inert(version.text), delimiter)
-                    file.write(delimiter.join([*cells, *version.marks]) + end)
+        (table, [key]), end = self.column.table(), line_end(self.inputs[0])
+        delimiter = table.delimiter.replace(
+            NO_DELIMITER, "," if table.file.suffix == ".csv" else "\t"
+        )
+        width = len(table.columns)
 
+        def line(record: Record, marks: Sequence[str], text: str | None = None) -> str:
+            cells = [*record.as_written, *[""] * width][:width]
+            # A lone column may hold the delimiter without quotes, and a stray quote must not
+            # meet one that is written after it.
+            if width == 1 or record.stray_quote:
+                cells = [
+                    *(_quoted(cell, delimiter) for cell in record.cells),
+                    *cells[len(record.cells) :],
+                ][:width]
+            if text is not None:
+                cells[table.columns.index(key)] = _quoted(_inert(text), delimiter)
+            return delimiter.join([*cells, *marks]) + end
 
-def _rows(table: Table, lines: Iterator[str]) -> Iterator[tuple[int, str]]:
-    """Each row's first line, and its text, which runs up to the next row."""
-    for row, after in pairwise(chain(table.rows, [None])):
-        assert row
-        text = "".join(islice(lines, after and after.line - row.line))
-        if is_filled(row):
-            yield row.line, text
-
-
-def _is_open(text: str, table: Table) -> bool:
-    return split(text.rstrip("\r\n"), table.delimiter)[1] is Quoting.OPEN
-
-
-def _cells(text: str, table: Table, delimiter: str) -> list[str]:
-    text, width = text.rstrip("\r\n"), len(table.columns)
-    if table.delimiter == NO_DELIMITER:  # a lone column may hold the delimiter without quotes
-        return [_quoted(split(text, NO_DELIMITER)[0][0], delimiter)]
-    return [*as_written(text, delimiter, width), *[""] * width][:width]
+        with paths[0].open("w", encoding=self.encoding, newline="") as file:
+            file.writelines(own.written for own in table.top[:-1])
+            file.writelines(line(own, MARKS) for own in table.top[-1:])
+            for row, own in self._rows(table, versions):
+                file.writelines(line(row.record, version.marks, version.text) for version in own)
+                if not own:
+                    file.write(line(row.record, ["", ""]) if row.record.written.strip() else end)
 
 
 def _inert(text: str) -> str:
@@ -91,9 +51,3 @@ def _quoted(text: str, delimiter: str) -> str:
     if has_quote or any(character in text for character in (delimiter, "\r", "\n")):
         return '"' + text.replace('"', '""') + '"'
     return text
-
-
-def _encoding(table: Table) -> str:
-    """Excel needs the mark that it wrote."""
-    with table.file.open() as stream:
-        return "utf-8-sig" if stream.peek(3).startswith(_BYTE_ORDER_MARKS) else "utf-8"

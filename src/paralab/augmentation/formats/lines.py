@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from paralab.augmentation.formats.document import Document, Versions
-from paralab.data.files.textfile import read_lines
+from paralab.augmentation.formats.document import Document, Versions, line_end
+from paralab.data.files.file import File, read_lines
 from paralab.errors import ParalabError
 
 
@@ -30,7 +30,13 @@ class Lines(Document):
 
     def write(self, versions: Versions, paths: Sequence[Path]) -> None:
         with ExitStack() as stack:
-            files = [stack.enter_context(p.open("w", encoding="utf-8", newline="")) for p in paths]
+            styles = [(File(own).encoding(), line_end(own)) for own in self.inputs] + [
+                ("utf-8", "\n")
+            ]
+            files = [
+                stack.enter_context(path.open("w", encoding=encoding, newline=end))
+                for path, (encoding, end) in zip(paths, styles, strict=True)
+            ]
             for (original, *others), own in zip(self._aligned(), versions, strict=True):
                 for version in own:
                     text = original if version.text is None else " ".join(version.text.split())
@@ -54,12 +60,9 @@ class Lines(Document):
 
 def _require_plain_ends(path: Path) -> None:
     """Among line feeds, a lone carriage return may be a line's end or a part of it."""
-    first: dict[str, int] = {}
-    for number, line in enumerate(read_lines(path, keep_ends=True), start=1):
-        if line.endswith(("\r", "\n")):
-            first.setdefault(line[-1], number)
-    if len(first) > 1:
-        line_number = first["\r"]
+    ends = {own[-1]: n for n, own in enumerate(read_lines(path, keep_ends=True), start=1) if own}
+    if ends.keys() >= {"\r", "\n"}:
+        line_number = ends["\r"]
         raise ParalabError(
             f"{path}, line {line_number:,} has a lone carriage return, which could put the files "
             "out of step. Remove it."

@@ -1,28 +1,30 @@
-"""One sheet of an xlsx workbook: its values, with their types and number formats."""
+"""An xlsx workbook. Only one sheet's cells are edited, so all its other parts stay as they are.
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+New rows go beneath the last, since formulas, links and comments know a cell by its place.
+"""
+
+import io
+import re
+from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
-from paralab.augmentation.formats.document import MARKS, Grid, Versions, is_filled
-from paralab.data.files.archive import File
-from paralab.data.files.records import workbook_cells
+from paralab.augmentation.formats.document import MARKS, Document, Versions
+from paralab.data.files.formats import worksheet
 from paralab.errors import ParalabError
 
 # Excel's 1,048,576, less room for a header and what stands above it.
 MOST_ROWS = 1_048_000
 
+Cells = dict[int, Any]  # a row's XML elements, by the number of their column
 
-class Workbook(Grid):
+
+class Workbook(Document):
+    encoding = "utf-8"
+
     def check(self, rows: int) -> None:
-        for written, saved in zip(self._cells(formulas=True), self._cells(), strict=True):
-            for formula, cell in zip(written, saved, strict=True):
-                if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
-                    raise ParalabError(
-                        f"{self.column.path}, cell {formula.coordinate} has a formula with no "
-                        "saved value. Open the file in a spreadsheet program, and save it again."
-                    )
         if rows > MOST_ROWS:
             raise ParalabError(
                 f"The output could have {rows:,} rows, and a sheet holds {MOST_ROWS:,}. "
@@ -30,51 +32,86 @@ class Workbook(Grid):
             )
 
     def write(self, versions: Versions, paths: Sequence[Path]) -> None:
-        import openpyxl
-
-        (table, place), book = self._table(), openpyxl.Workbook(write_only=True)
-        width, rows = len(table.columns), self._cells()
-        title = next(cell.parent.title for row in self._cells() for cell in row if cell.value)
-        sheet = book.create_sheet(title)
-
-        def copy(cells: Sequence[Any]) -> list[Any]:
-            return [*(_copy(sheet, cell) for cell in cells), *[None] * width][:width]
-
-        try:
-            for number, cells in enumerate(islice(rows, table.header_line), start=1):
-                is_header = number == table.header_line
-                sheet.append(
-                    [*copy(cells), *MARKS] if is_header else [_copy(sheet, c) for c in cells]
-                )
-            filled = (cells for row, cells in zip(table.rows, rows, strict=True) if is_filled(row))
-            for cells, own in zip(filled, versions, strict=True):
-                for origin, text, score in own:
-                    written = copy(cells)
-                    if text is not None:
-                        written[place] = _text(sheet, text)
-                    sheet.append([*written, origin, score and round(score, 4)])
-        except BaseException:
-            sheet.close()  # or openpyxl complains as the process ends
-            raise
-        book.save(paths[0])
-
-    def _cells(self, formulas: bool = False) -> Iterator[Any]:
-        return workbook_cells(File(self.column.path), self.column.sheet, formulas)
+        table, [key] = self.column.table()
+        part = worksheet(table.file, self.column.sheet)._worksheet_path
+        with table.file.open() as stream:
+            book = ZipFile(io.BytesIO(stream.read()))
+        sheet = _Sheet(book.read(part))
+        for header in table.top[-1:]:
+            sheet.mark(header.line, MARKS)
+        for row, own in self._rows(table, versions):
+            for number, (origin, text, score) in enumerate(own):
+                line = sheet.repeat(row.record.line) if number else row.record.line
+                if text is not None:
+                    sheet.put(line, table.columns.index(key) + 1, text)
+                sheet.mark(line, [origin] if score is None else [origin, round(score, 4)])
+        with ZipFile(paths[0], "w") as out:
+            for member in book.infolist():
+                out.writestr(member, sheet.xml() if member.filename == part else book.read(member))
 
 
-def _copy(sheet: Any, cell: Any) -> Any:
-    from openpyxl.cell import WriteOnlyCell
+class _Sheet:
+    def __init__(self, xml: bytes) -> None:
+        from lxml import etree
+        from openpyxl.utils import coordinate_to_tuple
 
-    if cell.value is None:
-        return None
-    copy = _text(sheet, cell.value) if cell.data_type == "s" else WriteOnlyCell(sheet, cell.value)
-    copy.number_format = cell.number_format
-    return copy
+        self.root = etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
+        self.data = self.root.find("{*}sheetData")
+        self.namespace = self.data.tag.removesuffix("sheetData")
+        self.rows: dict[int, tuple[Any, Cells]] = {}
+        line = 0
+        for row in self.data.iterfind("{*}row"):  # one that has no place follows the one before
+            line, column, cells = int(row.get("r", line + 1)), 0, {}
+            for cell in row.iterfind("{*}c"):
+                column = coordinate_to_tuple(cell.get("r"))[1] if cell.get("r") else column + 1
+                cells[column] = cell
+            self.rows[line] = row, cells
+        filled = [(n, i) for n, (_, own) in self.rows.items() for i in own if len(own[i])]
+        self.height, self.width = map(max, zip(*filled, strict=True))
 
+    def repeat(self, line: int) -> int:
+        """In a copy, a formula gives way to its saved value."""
+        cells = {i: deepcopy(cell) for i, cell in self.rows[line][1].items() if i <= self.width}
+        for cell in cells.values():
+            if (formula := cell.find("{*}f")) is not None:
+                formula.attrib.clear()
+                if cell.findtext("{*}v") or not formula.text:
+                    cell.remove(formula)
+        self.height += 1
+        self.rows[self.height] = self._element("row"), cells
+        return self.height
 
-def _text(sheet: Any, text: str) -> Any:
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    def mark(self, line: int, values: Sequence[str | float]) -> None:
+        for column, value in enumerate(values, start=self.width + 1):
+            self.put(line, column, value)
 
-    cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", text))
-    cell.data_type, cell.quotePrefix = "s", True  # text, even if it opens with "="
-    return cell
+    def put(self, line: int, column: int, value: str | float) -> None:
+        """An inline string is text, even if it opens with "="."""
+        cells, is_text = self.rows[line][1], isinstance(value, str)
+        content = self._element("t" if is_text else "v")
+        content.text = re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", " ", str(value))
+        cell = self._element("c", self._element("is", content) if is_text else content)
+        cell.attrib.update(
+            {"t": "inlineStr" if is_text else "n", "s": cells.get(column, {}).get("s", "0")}
+        )
+        cells[column] = cell
+
+    def xml(self) -> bytes:
+        from lxml import etree
+        from openpyxl.utils import get_column_letter
+
+        self.data[:] = [self.rows[line][0] for line in sorted(self.rows)]
+        for line, (row, cells) in self.rows.items():
+            row[:] = [cells[column] for column in sorted(cells)]
+            row.set("r", str(line))
+            row.attrib.pop("spans", None)
+            for column, cell in cells.items():
+                cell.set("r", f"{get_column_letter(column)}{line}")
+        for extent in self.root.iterfind("{*}dimension"):
+            extent.set("ref", f"A1:{get_column_letter(self.width + len(MARKS))}{self.height}")
+        return etree.tostring(self.root, xml_declaration=True, encoding="UTF-8", standalone=True)
+
+    def _element(self, name: str, *children: Any) -> Any:
+        element = self.data.makeelement(self.namespace + name)
+        element.extend(children)
+        return element

@@ -10,8 +10,8 @@ from paralab.augmentation.augment import augment
 from paralab.augmentation.formats import open_document
 from paralab.augmentation.settings import NmtSettings, Rewording
 from paralab.data.bitext import Bitext, Lines, hold_out, read_bitext, sample_bitext, without
-from paralab.data.files.textfile import read_lines
-from paralab.data.files.texts import Column
+from paralab.data.files.columns import Column
+from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -12,9 +12,8 @@ from paralab.data.builder import EMPTY, Builder
 from paralab.data.corpora.layout import Columns, Layout
 from paralab.data.corpora.rows import usable_rows
 from paralab.data.dataset import Dataset
-from paralab.data.files.archive import File, find
-from paralab.data.files.table import TABLE_SUFFIXES, Row, Table, read_table
-from paralab.data.files.textfile import read_lines
+from paralab.data.files.file import File, find, read_lines
+from paralab.data.files.table import ERROR, TABLE_SUFFIXES, Row, Table, read_table
 from paralab.data.keys import loose_key
 from paralab.errors import ParalabError
 
@@ -25,8 +24,10 @@ _SPLITS = {
     **dict.fromkeys(["valid", "validation", "val", "dev", "development"], "valid"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+_BLANK = re.compile(r"n/?a|nan|null|none|nil|tbd|todo|<na>|\\n", re.IGNORECASE)  # if it recurs
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _SUFFIXES = "|".join(map(re.escape, [*TABLE_SUFFIXES, ".txt"]))
-_FILES = rf"(?!readme|licen[cs]e|manifest|dataset_info).*({_SUFFIXES})"
+_FILES = rf"(?!readme|licen[cs]e|manifest|dataset_(info|dict)|state\.json|cache-).*({_SUFFIXES})"
 
 
 def build_custom(
@@ -41,7 +42,7 @@ def build_custom(
     columns, builder = columns or Columns(), Builder(name, seed, max_clusters)
     files = [file for path in raw for file in find(path, "a table or a text file", _FILES)]
     splits = _splits(files)
-    tables = [read_table(file, columns.knows, columns.sheet) for file in files]
+    tables = [read_table(file, columns.knows, columns.sheet, columns.header) for file in files]
     plain = all(t.file.suffix not in TABLE_SUFFIXES and len(t.columns) == 1 for t in tables)
     if paired := plain and len(files) > len(set(splits)):
         for split in dict.fromkeys(splits):
@@ -139,8 +140,8 @@ def _groups(
 ) -> Iterator[tuple[str, list[str]]]:
     """Texts that paraphrase one another, with their split."""
     clusters: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for row in usable_rows(table, builder, cap=split == "train" and not layout.split):
-        texts = [text for column in layout.texts for text in row.texts(column)]
+    rows = usable_rows(table, builder, cap=split == "train" and not layout.split)
+    for row, texts in _sentences(columns.rows(table, layout, rows), table, layout, builder):
         own_split = _split_of(row, table, layout.split) if layout.split else split
         is_paraphrase = not layout.label or _verdict_of(row, table, layout.label, columns)
         if is_paraphrase is None:
@@ -160,6 +161,26 @@ def _groups(
     for (own_split, _), texts in clusters.items():
         if own_split != "train" or not builder.is_full:
             yield own_split, texts
+
+
+def _sentences(
+    rows: Iterator[Row], table: Table, layout: Layout, builder: Builder
+) -> Iterator[tuple[Row, list[str]]]:
+    """Each row's. What stands in for a missing one would chain unrelated rows into a cluster."""
+
+    def texts(row: Row) -> list[str]:
+        return [text for column in layout.texts for text in row.texts(column)]
+
+    blanks = Counter(text for row in table.head for text in texts(row) if _BLANK.fullmatch(text))
+    for row in rows:
+        own = texts(row)
+        if row.record.line > table.head[-1].record.line:
+            blanks.update(filter(_BLANK.fullmatch, own))
+        kept = [text for text in own if blanks[text] < 2 and not _NUMBER.fullmatch(text)]
+        errors = sum(bool(ERROR.fullmatch(str(row.cells.get(key)))) for key in layout.texts)
+        for _ in range(errors + len(own) - len(kept)):
+            builder.drop("cells with an error, a placeholder or only a number", table.where(row))
+        yield row, kept
 
 
 def _split_of(row: Row, table: Table, column: str) -> str:

@@ -2,20 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from paralab.data.corpora.rows import plain_label, verdict
 from paralab.data.files import columns
-from paralab.data.files.header import column_key
-from paralab.data.files.table import Table
+from paralab.data.files.header import NAMED, column_key
+from paralab.data.files.table import Row, Table
 from paralab.errors import ParalabError
 
 NONE = "none"
+MOST_GRADES = 1000  # a column with more distinct values is no label
 
-_TEXTS = (columns.NUMBERED, columns.SOURCE, columns.REFERENCE, columns.OUTPUT)
-_USUAL = (*_TEXTS, columns.LABEL, columns.CLUSTER, columns.SPLIT)
+_USUAL = (*columns.TEXTS, columns.LABEL, columns.CLUSTER, columns.SPLIT)
 
 
 class Layout(NamedTuple):
@@ -23,6 +23,10 @@ class Layout(NamedTuple):
     label: str | None
     cluster: str | None
     split: str | None
+
+    @property
+    def used(self) -> list[str]:
+        return [*self.texts, *filter(None, (self.label, self.cluster, self.split))]
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,13 @@ class Columns:
     positive: Sequence[str] = ()  # the labels of paraphrases, if not 1, true or yes
     cluster: str | None = None
     sheet: str | None = None
+    header: bool | None = None  # whether there is one
 
-    def knows(self, key: str) -> bool:
-        given = map(column_key, [*self.texts, self.label, self.cluster])
-        return (key in given and not key.isdecimal()) or any(p.fullmatch(key) for p in _USUAL)
+    def knows(self, key: str) -> int:
+        if key and not key.isdecimal() and key in map(column_key, self.texts):
+            return NAMED
+        given = key and not key.isdecimal() and key in map(column_key, [self.label, self.cluster])
+        return bool(given) or any(pattern.fullmatch(key) for pattern in _USUAL)
 
     def verdict(self, label: str) -> bool | None:
         if not self.positive:
@@ -45,20 +52,40 @@ class Columns:
         return plain_label(label) in map(plain_label, self.positive)
 
     def layout(self, table: Table) -> Layout:
+        columns.require_no_doubt(table, "--columns")
+        layout = self._layout(table)
+        if twice := [key for key, count in Counter(layout.used).items() if count > 1]:
+            raise ParalabError(f"{table.file}: the column {twice[0]!r} has two roles. Give it one.")
+        return layout
+
+    def rows(self, table: Table, layout: Layout, rows: Iterable[Row]) -> Iterator[Row]:
+        """The same. Having seen them all, it refuses pairs whose label may have been overlooked."""
+        unused = [key for key in table.columns if key not in layout.used]
+        checked = self.label is None and layout.label is None and not _is_one(table, layout.texts)
+        values: dict[str, Counter[str]] = {key: Counter() for key in unused if checked}
+        for row in rows:
+            for key, found in values.items():
+                found[row.text(key)] += 1
+            values = {key: found for key, found in values.items() if len(found) <= MOST_GRADES}
+            yield row
+        for key, found in values.items():
+            if _are_labels(found) and not columns.CLUSTER.fullmatch(key):
+                shown = ", ".join(repr(value[:20]) for value, _ in found.most_common(5))
+                raise ParalabError(
+                    f"{table.file}: the column {key!r} looks like a label: it holds {shown}. Give "
+                    f"--label {key} and --positive the values of paraphrases, or --label none if "
+                    "all rows are."
+                )
+
+    def _layout(self, table: Table) -> Layout:
         texts = [columns.named(table, name) for name in self.texts] or _usual_texts(table)
-        is_one_sentence = len(texts) == 1 and all(len(r.texts(texts[0])) < 2 for r in table.head)
         cluster = _role(table, self.cluster, columns.CLUSTER, "--cluster")
         split = _role(table, None, columns.SPLIT, "") if table.has_header else None
-        if is_one_sentence:  # any label is then a class, and no verdict
+        if _is_one(table, texts):  # any label is then a class, and no verdict
             return Layout(texts, self.label and _role(table, self.label), cluster, split)
         label = _role(table, self.label, columns.LABEL, "--label")
         flags = [key for key in table.columns if key not in texts and _is_flag(table, key)]
-        if label is None and self.label is None and flags:
-            if table.has_header or len(flags) > 1:
-                raise ParalabError(
-                    f"{table.file}: the column {flags[0]!r} looks like a label. Give --label "
-                    f"{flags[0]} if it marks the paraphrases, or --label none if all rows are."
-                )
+        if self.label is None and not table.has_header and len(flags) == 1:
             label = flags[0]
         if label is None and self.label is None:
             self._require_no_grades(table)
@@ -86,7 +113,7 @@ def _usual_texts(table: Table) -> list[str]:
     elif len(numbered := columns.matching(table, columns.NUMBERED)) > 1:
         found = numbered
     else:
-        worded = [key for key in columns.matching(table, *_TEXTS) if _has_words(table, key)]
+        worded = [key for key in columns.matching(table, *columns.TEXTS) if _has_words(table, key)]
         sources = [key for key in worded if columns.SOURCE.fullmatch(key)]
         others = [key for key in worded if key not in sources]
         found = sources + others if len(sources) <= 1 else []
@@ -128,6 +155,20 @@ def _role(
 
 def _values(table: Table, key: str) -> list[str]:
     return [text for row in table.head if (text := row.text(key))]
+
+
+def _is_one(table: Table, texts: list[str]) -> bool:
+    """Whether each row is one sentence."""
+    return len(texts) == 1 and all(len(row.texts(texts[0])) < 2 for row in table.head)
+
+
+def _are_labels(found: Counter[str]) -> bool:
+    """Two or three values that recur, or grades up to 10. A blank may stand for "no"."""
+    filled = [value for value in found if value]
+    recur = sum(map(found.__getitem__, filled)) > len(filled)
+    graded = all(re.fullmatch(r"[-+]?(\d|10)([.,]\d+)?", value) for value in filled)
+    fractions = any(re.search(r"[.,]0*[1-9]", value) for value in filled)
+    return len(found) > 1 and ((recur and (len(filled) <= 3 or graded)) or (graded and fractions))
 
 
 def _is_flag(table: Table, key: str) -> bool:

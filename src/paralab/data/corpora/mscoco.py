@@ -6,13 +6,14 @@ from pathlib import Path
 from paralab.data.builder import Builder
 from paralab.data.clusters import Joiner
 from paralab.data.dataset import Dataset
-from paralab.data.files.archive import File, find
 from paralab.data.files.download import download
-from paralab.data.files.records import json_document
+from paralab.data.files.file import File, find
+from paralab.data.files.formats import json_document
 from paralab.data.keys import loose_key
 from paralab.errors import ParalabError
 
-URL = "http://images.cocodataset.org/annotations/annotations_trainval2017.zip"
+URL = "https://s3.amazonaws.com/images.cocodataset.org/annotations/annotations_trainval2017.zip"
+SHA256 = "113a836d90195ee1f884e704da6304dfaaecff1f023f49b6ca93c4aaae470268"
 
 _FILES = (r"captions_(train|val)2017\.json", r"captions_(train|val)\d*\.json")
 
@@ -20,7 +21,7 @@ _FILES = (r"captions_(train|val)2017\.json", r"captions_(train|val)\d*\.json")
 def build_mscoco(
     raw: Path | None = None, seed: int = 0, max_clusters: int | None = None
 ) -> Dataset:
-    files = find(raw or download(URL), "COCO's captions_train2017.json", *_FILES)
+    files = find(raw or download(URL, SHA256), "COCO's captions_train2017.json", *_FILES)
     builder = Builder("mscoco", seed, max_clusters)
     for file in files:
         is_test = len(files) > 1 and file.name.startswith("captions_val")

@@ -1,5 +1,6 @@
 """Quora Question Pairs: the publisher's TSV, Kaggle's CSV, GLUE's QQP, or SEPARATOR's splits."""
 
+import logging
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -8,13 +9,15 @@ from paralab.data.builder import Builder
 from paralab.data.corpora import separator
 from paralab.data.corpora.rows import usable_rows, verdict
 from paralab.data.dataset import SPLITS, Dataset
-from paralab.data.files.archive import File, find
 from paralab.data.files.columns import describe
-from paralab.data.files.download import download
+from paralab.data.files.download import download, sha256
+from paralab.data.files.file import File, find
 from paralab.data.files.table import read_table
 from paralab.errors import ParalabError
 
-URL = "http://qim.fs.quoracdn.net/quora_duplicate_questions.tsv"
+log = logging.getLogger(__name__)
+
+URL = "https://qim.fs.quoracdn.net/quora_duplicate_questions.tsv"
 KNOWN_SHA256 = "b3350dbb1d98db1f5abca85d736ba514bf4da253fae53939303d79fe921ec7c8"
 
 _WANTED = "Quora's quora_duplicate_questions.tsv, Kaggle's train.csv or GLUE's QQP"
@@ -23,7 +26,7 @@ _COLUMNS = ("question1", "question2", "isduplicate")
 
 
 def build_quora(raw: Path | None = None, seed: int = 0, max_clusters: int | None = None) -> Dataset:
-    files = find(raw or download(URL, KNOWN_SHA256), _WANTED, *_FILES, separator.FILES)
+    files = find(raw or _download(), _WANTED, *_FILES, separator.FILES)
     if separator.are_splits(files):
         return separator.build("quora", files, max_clusters)
     builder = Builder("quora", seed, max_clusters)
@@ -35,6 +38,13 @@ def build_quora(raw: Path | None = None, seed: int = 0, max_clusters: int | None
         [list(map(_mend_quotes, cluster)) for cluster in dataset.split(name)] for name in SPLITS
     )
     return replace(dataset, train=train, valid=valid, test=test)
+
+
+def _download() -> Path:
+    """Another checksum is only a warning, since the file's address names no version."""
+    if (found := sha256(path := download(URL))) != KNOWN_SHA256:
+        log.warning("%s has SHA-256 %s, not the known %s.", path, found, KNOWN_SHA256)
+    return path
 
 
 def _read(file: File, builder: Builder) -> None:

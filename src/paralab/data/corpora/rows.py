@@ -7,8 +7,9 @@ from paralab.data.builder import EMPTY, TOO_WIDE, Builder
 from paralab.data.files.table import Row, Table
 
 _VERDICTS = {
-    **dict.fromkeys(["1", "true", "yes", "y", "paraphrase", "duplicate"], True),
+    **dict.fromkeys(["1", "true", "yes", "y", "paraphrase", "duplicate", "equivalent"], True),
     **dict.fromkeys(["0", "false", "no", "n", "not paraphrase", "not duplicate"], False),
+    "not equivalent": False,
 }
 
 
@@ -24,9 +25,10 @@ def plain_label(label: str) -> str:
 
 def usable_rows(table: Table, builder: Builder, cap: bool = True) -> Iterator[Row]:
     """The others are counted."""
-    builder.dropped["lines above the header"] += table.lines_above
+    above = table.top[: -1 if table.has_header else None]
+    builder.dropped["lines above the header"] += sum(any(own.cells) for own in above)
     for row in builder.reading(table.file, table.rows, cap):
-        if row.too_wide:
+        if row.misfit:
             builder.drop(TOO_WIDE, table.where(row))
         elif row.is_empty:
             builder.drop(EMPTY)

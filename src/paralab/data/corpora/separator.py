@@ -6,7 +6,7 @@ from paralab.data.builder import Builder
 from paralab.data.clusters import Cluster
 from paralab.data.corpora.rows import usable_rows
 from paralab.data.dataset import Dataset
-from paralab.data.files.archive import File
+from paralab.data.files.file import File
 from paralab.data.files.table import Table, read_table
 from paralab.errors import ParalabError
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from paralab.data.builder import EMPTY, Builder
 from paralab.data.corpora.rows import verdict
 from paralab.data.dataset import Dataset
-from paralab.data.files.archive import File, find
-from paralab.data.files.textfile import read_lines
+from paralab.data.files.file import File, find, read_lines
 from paralab.errors import ParalabError
 
 _FILES = r"twitter_url_corpus_\w+\.txt|(train|dev|test)\.tsv"

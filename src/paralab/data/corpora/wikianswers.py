@@ -6,13 +6,12 @@ from paralab.data.builder import EMPTY, TOO_WIDE, Builder
 from paralab.data.corpora import separator
 from paralab.data.corpora.rows import usable_rows
 from paralab.data.dataset import Dataset
-from paralab.data.files.archive import File, find
 from paralab.data.files.download import download
+from paralab.data.files.file import File, find, read_lines
 from paralab.data.files.table import JSON_SUFFIXES, read_table
-from paralab.data.files.textfile import read_lines
 from paralab.errors import ParalabError
 
-URL = "http://knowitall.cs.washington.edu/paralex/wikianswers-paraphrases-1.0.tar.gz"
+URL = "https://knowitall.cs.washington.edu/paralex/wikianswers-paraphrases-1.0.tar.gz"
 
 _WANTED = "Paralex's word_alignments.txt and questions.txt, or the clusters' part-00000"
 _PAIRS, _QUESTIONS = "word_alignments.txt", "questions.txt"

@@ -1,13 +1,17 @@
-"""The names that columns usually have, as keys, and the choice of a column that a user names."""
+"""Which columns hold sentences: those that a user names, or that have a usual name."""
 
-import logging
 import re
+from collections.abc import Container, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
-from paralab.data.files.header import column_key
-from paralab.data.files.table import Table
+from paralab.data.files.file import File, read_lines
+from paralab.data.files.header import NAMED, column_key
+from paralab.data.files.table import TABLE_SUFFIXES, Row, Table, read_table
 from paralab.errors import ParalabError
 
-log = logging.getLogger(__name__)
+# For each file, the flag of the role that each of its columns fills.
+Taken = dict[Path, dict[str, str]]
 
 _TEXT = "sentence|sent|text|question|query|utterance|caption|phrase"
 _SOURCE = "source|src|input|original|seminput"
@@ -18,6 +22,7 @@ NUMBERED = re.compile(rf"({_TEXT}|s|q)\d+|({_TEXT})[ab]|\dstring")
 SOURCE = re.compile(rf"({_SOURCE})({_TEXT})?|({_TEXT})s?|qs|set")
 REFERENCE = re.compile(rf"(reference|ref|target|tgt|{_PARAPHRASE})({_TEXT})?s?\d*")
 OUTPUT = re.compile(rf"(output|prediction|hypothesis|generated|{_PARAPHRASE})({_TEXT})?s?\d*")
+TEXTS = (NUMBERED, SOURCE, REFERENCE, OUTPUT)
 LABEL = re.compile(r"(gold)?labels?|(is)?duplicate|isparaphrase|quality")
 GRADE = re.compile(r"\w*(score|similarity|relatedness)|rating")
 CLUSTER = re.compile(r"(cluster|group)(id)?|paraphrasesetid")
@@ -31,9 +36,16 @@ def matching(table: Table, *patterns: re.Pattern[str]) -> list[str]:
 def named(table: Table, name: str) -> str:
     """The column with this name, or with this number, counted from 1."""
     key = column_key(name)
+    if (
+        table.top
+        and not key.isdecimal()
+        and list(map(column_key, table.top[-1].cells)).count(key) > 1
+    ):
+        raise ParalabError(
+            f"{table.file} has several columns named like {name!r}. Rename the others, or give "
+            "its number."
+        )
     if key in table.columns:
-        if not table.has_header:
-            _warn_of_header(table, key)
         return key
     if key.isdecimal() and 1 <= int(key) <= len(table.columns):
         return table.columns[int(key) - 1]
@@ -43,20 +55,110 @@ def named(table: Table, name: str) -> str:
 def describe(table: Table) -> str:
     if table.has_header:
         return f"its columns are {', '.join(table.columns)}"
-    if rows := [row for row in table.head if not row.is_empty]:
-        # The first of the fullest, and so not a title.
-        first = max(rows, key=lambda row: sum(bool(row.text(key)) for key in table.columns))
-        cells = " | ".join(map(first.text, table.columns))
-        return f"line {first.line} is not a known header, and reads {cells[:100]!r}"
-    return "it is empty"
+    # The first of the fullest, and so not a title.
+    first = max(table.head, key=lambda row: sum(map(bool, map(row.text, row.cells))), default=None)
+    if first is None or first.is_empty:
+        return "it is empty"
+    cells = " | ".join(map(first.text, table.columns))
+    return f"line {first.record.line} is not a known header, and reads {cells[:100]!r}"
 
 
-def _warn_of_header(table: Table, key: str) -> None:
-    """A number says that there is no header, but one word above sentences looks like one."""
-    texts = [(row, row.text(key)) for row in table.head if row.text(key)]
-    if len(texts) > 1 and " " not in texts[0][1] and " " in texts[1][1]:
-        log.warning(
-            "%s: reading %r as a sentence. If it is a header, give that name and not a number.",
-            table.where(texts[0][0]),
-            texts[0][1],
+def require_no_doubt(table: Table, flag: str) -> None:
+    if own := table.doubt:
+        cells = " | ".join(str(cell) for cell in own.cells if cell)
+        raise ParalabError(
+            f"{table.file}, line {own.line} may be a header: it reads {cells[:100]!r}. If it is, "
+            f"give {flag} a name from it, or add --header. If it is a row, add --no-header."
         )
+
+
+class Column(NamedTuple):
+    """Where texts are. Without a `name`, a table's column is the one that has a `usual` name."""
+
+    path: Path
+    usual: re.Pattern[str] = SOURCE
+    name: str | None = None
+    flag: str = "--column"
+    sheet: str | None = None
+    header: bool | None = None
+
+    @property
+    def file(self) -> File:
+        return File(self.path.expanduser())
+
+    @property
+    def is_lines(self) -> bool:
+        return self.file.suffix not in TABLE_SUFFIXES and self.name is None and not self.header
+
+    def read(self, taken: Taken | None = None) -> Iterator[list[str]]:
+        """The texts of each item. A blank line is an item; a table's empty row is not."""
+        if self.is_lines:
+            yield from ([line] for line in read_lines(self.file))
+            return
+        table, keys = self.table(taken)
+        for row in table.rows:
+            if any(isinstance(row.cells.get(key), dict) and not row.texts(key) for key in keys):
+                raise ParalabError(f"{table.where(row)} holds an object, not a text. Flatten it.")
+            if len(table.columns) == 1 or not (row.is_empty or table.repeats_header(row)):
+                yield [text for key in keys for text in row.texts(key)] or [""]
+
+    def table(self, taken: Taken | None = None) -> tuple[Table, list[str]]:
+        """The table, which refuses a row that does not fit it, and the keys of this column.
+
+        They join those that are `taken` for other roles, and must be none of them.
+        """
+        table = read_table(self.file, self._is_known, self.sheet, self.header)
+        require_no_doubt(table, self.flag)
+        roles = {} if taken is None else taken.setdefault(self.file.path.resolve(), {})
+        keys = self._choose(table, roles) if self.name is None else [named(table, self.name)]
+        if twice := [key for key in keys if key in roles]:
+            raise ParalabError(
+                f"The column {twice[0]!r} of {table.file} would serve both {roles[twice[0]]} and "
+                f"{self.flag}. Give each a column of its own."
+            )
+        roles |= dict.fromkeys(keys, self.flag)
+        return table._replace(rows=_fitting(table)), keys
+
+    def _is_known(self, key: str) -> int:
+        if key and not key.isdecimal() and key == column_key(self.name):
+            return NAMED
+        return any(pattern.fullmatch(key) for pattern in TEXTS)
+
+    def _choose(self, table: Table, taken: Container[str]) -> list[str]:
+        usual = matching(table, self.usual) or (table.columns if len(table.columns) == 1 else [])
+        free = [key for key in usual if key not in taken] or usual
+        # "paraphrase" may be a system's or a person's, so any plainer name comes first.
+        found = [key for key in free if not (OUTPUT.fullmatch(key) and REFERENCE.fullmatch(key))]
+        if len(found := found or free) == 1 or (found and self.usual is REFERENCE):
+            return found
+        raise ParalabError(
+            f"Cannot tell which column of {table.file} to read: {describe(table)}. "
+            f"Give {self.flag} its name, or its number if there is no header."
+        )
+
+
+def _fitting(table: Table) -> Iterator[Row]:
+    for row in table.rows:
+        if row.misfit:
+            raise ParalabError(
+                f"{table.where(row)} does not fit the {len(table.columns)} columns. Put "
+                "quotes around a cell that holds the delimiter, and nothing beside the table."
+            )
+        yield row
+
+
+def read_aligned(sources: Sequence[Column]) -> list[list[list[str]]]:
+    """Each item's texts, from each file. Blank lines after the last text of all do not count."""
+    references = {s.file.path.resolve() for s in sources if s.is_lines and s.usual is REFERENCE}
+    for own in sources:
+        if own.is_lines and own.usual is not REFERENCE and own.file.path.resolve() in references:
+            raise ParalabError(f"{own.path} cannot be its own references. Give another file.")
+    taken: Taken = {}
+    named_first = sorted(sources, key=lambda own: own.name is None)
+    read = {own: [[s.strip() for s in texts] for texts in own.read(taken)] for own in named_first}
+    files = [read[own] for own in sources]
+    count = max((i + 1 for items in files for i, own in enumerate(items) if any(own)), default=0)
+    if any(len(items) < count for items in files):
+        found = ", ".join(f"{own.path} has {len(read[own]):,}" for own in sources)
+        raise ParalabError(f"The files must have a line or row for each item, but {found}.")
+    return [list(item) for item in zip(*(items[:count] for items in files), strict=True)]
