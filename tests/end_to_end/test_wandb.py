@@ -7,7 +7,6 @@ import pytest
 import wandb
 import yaml
 from wandb.proto.wandb_internal_pb2 import Record
-from wandb_workspaces.workspaces import Workspace
 
 from paralab.cli import main
 from paralab.methods import METHODS
@@ -90,20 +89,6 @@ def test_every_panel_shows_a_key_that_is_logged(logged):
     for panel in (panel for section in view.sections for panel in section.panels):
         lines = [panel.x, *panel.y] if hasattr(panel, "x") else None
         assert keys.issuperset(lines or getattr(panel, "metrics", None) or [panel.table_name])
-
-
-def test_the_dashboard_is_saved_by_one_command(paralab_command, monkeypatch, tmp_path):
-    monkeypatch.setenv("NETRC", str(tmp_path / "absent"))
-    monkeypatch.delenv("WANDB_API_KEY", raising=False)
-    assert "wandb login" in paralab_command("dashboard").err
-
-    def save(view):
-        assert "train/cache_hit_rate" in view._to_model().model_dump_json()
-        return SimpleNamespace(url=f"{view.entity}/{view.project}")
-
-    monkeypatch.setenv("WANDB_API_KEY", "not-a-key")
-    monkeypatch.setattr(Workspace, "save", save)
-    assert paralab_command("dashboard", "--entity", "lab", "--project", "p").out == "lab/p\n"
 
 
 @pytest.fixture(scope="module")

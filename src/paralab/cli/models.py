@@ -18,7 +18,6 @@ from paralab.ruler import listing
 from paralab.ruler.rulebook import Rulebook
 from paralab.training.model_folder import ModelFolder
 from paralab.training.recipe import parse_request
-from paralab.training.settings import WandbSettings
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +35,7 @@ def add_verbs(verbs: Any) -> None:
 
     verb = verbs.add_parser("dashboard", help="save a dashboard to your W&B project")
     verb.set_defaults(verb=_dashboard)
-    verb.add_argument("--project", default=WandbSettings.project, help="as --wandb.project")
+    verb.add_argument("--project", help="as --wandb.project")
     verb.add_argument("--entity", help="a W&B user or team; else your default one")
 
     verb = verbs.add_parser("paraphrase", help="reword texts", epilog=DECODING_HELP)

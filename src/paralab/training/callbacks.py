@@ -81,5 +81,5 @@ class LogTables(Callback):
 
     def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
         for name, make in self.tables.items():
-            if self.tracker.run:
+            if self.tracker.takes_text:
                 self.tracker.log_table(name, make(), trainer.global_step - 1)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from paralab.errors import ParalabError
-from paralab.training.tracking import STEP, logged_in
+from paralab.training.tracking import PROJECT, STEP, wandb_mode, wandb_settings
 
 # A panel for each key. Its kind follows from the key's first part.
 SECTIONS = {
@@ -42,12 +42,18 @@ def dashboard(entity: str, project: str) -> Any:
     return workspaces.Workspace(entity=entity, project=project, name="paralab", sections=sections)
 
 
-def save_dashboard(entity: str | None, project: str) -> str:
+def save_dashboard(entity: str | None, project: str | None) -> str:
     """Add it to a project as a new saved view, and return its address."""
-    if not logged_in():
-        raise ParalabError("You are not logged in to W&B. Run `wandb login`, or set WANDB_API_KEY.")
+    if (mode := wandb_mode()) != "online":
+        raise ParalabError(
+            f"W&B is {mode}. Run `wandb login` and `wandb online`, and unset WANDB_MODE."
+        )
     import wandb
 
+    entity, project = (
+        entity or wandb_settings().entity,
+        project or wandb_settings().project or PROJECT,
+    )
     try:
         return dashboard(entity or str(wandb.Api().default_entity), project).save().url
     except Exception as error:  # its client and the network share no narrower class

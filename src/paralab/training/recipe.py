@@ -14,10 +14,11 @@ import yaml
 from jsonargparse import ArgumentParser
 
 from paralab.data.files.file import read_lines
+from paralab.data.prepare import PUBLISHED
 from paralab.errors import ParalabError
 from paralab.recipes import default_recipe
 from paralab.settings import build_settings, flatten, one_line
-from paralab.training.settings import FREE_TO_CHANGE, RunSettings
+from paralab.training.settings import FREE_TEXT, FREE_TO_CHANGE, RunSettings
 
 LONGEST_READABLE_SUFFIX = 40
 
@@ -30,6 +31,13 @@ class Request(NamedTuple):
     out: Path | None
     recipe: Path | None
     overrides: dict[str, Any]  # the flags that depart from the recipe
+    prepared: str  # the name in its data's manifest, if that has one
+
+    @property
+    def is_public(self) -> bool:
+        """The sample or a published corpus, with nothing added, such as a user's test set."""
+        corpus, *changes = self.prepared.split("-")
+        return corpus in ("sample", *PUBLISHED) and set(changes) <= {"separator", "pairs"}
 
     def run_folder(self, method: str, dataset: str) -> Path:
         """runs/METHOD-DATASET, with a suffix for another recipe and for overridden settings."""
@@ -40,7 +48,8 @@ class Request(NamedTuple):
         if self.recipe is not None and self.recipe.stem not in (name, method):
             parts.insert(0, self.recipe.stem.removeprefix(f"{name}-").removeprefix(f"{method}-"))
         suffix = "".join(f"-{part}" for part in parts)
-        if len(suffix) > LONGEST_READABLE_SUFFIX:
+        has_text = any(key.endswith(FREE_TEXT) for key in self.overrides)  # W&B sees the name
+        if has_text or len(suffix) > LONGEST_READABLE_SUFFIX:
             suffix = "-" + hashlib.sha256(suffix.encode()).hexdigest()[:8]
         return Path("runs", re.sub(r"[^\w.-]", "_", name + suffix))
 
@@ -57,16 +66,16 @@ def parse_request(
         ) from error
     paths = {name: given.pop(name, None) for name in ("data", "out", "config")}
     data, out, recipe = (None if p is None else Path(p).expanduser() for p in paths.values())
-    dataset = _prepared_name(data)
-    if recipe is None and dataset.split("-")[0] != "sample":
-        recipe = default_recipe(method, dataset)
+    prepared = _prepared_name(data)
+    if recipe is None and prepared.split("-")[0] != "sample":
+        recipe = default_recipe(method, prepared)
     written = {} if recipe is None else flatten(_read_recipe(recipe))
     try:
         base = flatten(asdict(build_settings(kind, written)))
     except ParalabError as error:
         raise ParalabError(f"{recipe}: {error}") from error
     overrides = {key: value for key, value in sorted(flatten(given).items()) if value != base[key]}
-    return Request(build_settings(kind, base | overrides), data, out, recipe, overrides)
+    return Request(build_settings(kind, base | overrides), data, out, recipe, overrides, prepared)
 
 
 def _prepared_name(data: Path | None) -> str:

@@ -28,11 +28,13 @@ LISTED_OUTPUTS = 200
 
 
 class Run:
-    def __init__(self, path: Path, method: str, dataset: str, settings: RunSettings) -> None:
+    def __init__(
+        self, path: Path, method: str, dataset: str, settings: RunSettings, public: bool = False
+    ) -> None:
         self.path, self.method, self.dataset, self.settings = path, method, dataset, settings
         self.checkpoints, self.model = path / CHECKPOINTS, path / "model"
         self.clock = Stopwatch(self.checkpoints / "seconds.json")
-        self.experiment = Experiment(path, method, dataset, settings)
+        self.experiment = Experiment(path, method, dataset, settings, public)
 
     @classmethod
     @contextmanager
@@ -49,7 +51,9 @@ class Run:
             if is_main_process():
                 stack.enter_context(claimed(path, method, data_hash, settings))
             stack.enter_context(connected(settings.trainer))
-            run = cls(path, method, data.label, settings)
+            # A bitext's files may lie beside a dataset of the same name.
+            public = request.is_public and (isinstance(data, Dataset) or request.data is None)
+            run = cls(path, method, data.label, settings, public)
             if is_main_process():
                 log.info("Recipe: %s", request.recipe or "none, so the sample's quick defaults")
                 log.info("Device: %s", run.hardware)

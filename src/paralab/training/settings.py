@@ -8,6 +8,8 @@ from paralab.settings import require, require_at_least
 
 # Settings that have no bearing on a run's result, by how their names begin.
 FREE_TO_CHANGE = ("wandb.", "checkpoint_minutes")
+# Settings that hold a user's own words, by how their names end.
+FREE_TEXT = ("keep", "prompt")
 
 
 @dataclass
@@ -72,13 +74,16 @@ class WandbSettings:
     """Weights & Biases.
 
     Args:
-        mode: With auto, online if you are logged in and offline if not.
-        project: The project that runs are filed under.
-        log_model: Log the model folder as an artifact.
+        mode: With auto, the mode that wandb is set to, but offline if you are not logged in.
+        project: The project that runs are filed under. With null, wandb's, or else paralab.
+        log_text: Log sentences, rules and the command line too. With null, only for the sample
+            and the published corpora.
+        log_model: Log the model folder as an artifact. It holds text, so it obeys log_text.
     """
 
     mode: Literal["auto", "offline", "disabled"] = "auto"
-    project: str = "paralab"
+    project: str | None = None
+    log_text: bool | None = None
     log_model: bool = False
 
 

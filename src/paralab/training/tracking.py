@@ -1,44 +1,43 @@
 """Weights & Biases, which never asks a question and never stops a training."""
 
 import logging
-import netrc
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self
-from urllib.parse import urlparse
+from typing import Any, Self
 
 from paralab.training.distributed import is_main_process
-from paralab.training.settings import RunSettings
+from paralab.training.settings import FREE_TEXT, RunSettings
 
 log = logging.getLogger(__name__)
 
-Mode = Literal["online", "offline", "disabled"]
 Table = Sequence[Mapping[str, Any]]
 
-STEP = "trainer/global_step"
+PROJECT, STEP = "paralab", "trainer/global_step"
 # Seconds to wait for the service. What is not sent by then stays on disk, for `wandb sync`.
 START_PATIENCE, FINISH_PATIENCE = 30, 300
 
 
-def wandb_mode(setting: Literal["auto", "offline", "disabled"]) -> Mode:
-    """What `auto` means here. W&B's own WANDB_MODE may hold a run back, but not force a login."""
-    if setting != "auto":
-        return setting
-    if (chosen := os.environ.get("WANDB_MODE")) in ("offline", "disabled"):
-        return "offline" if chosen == "offline" else "disabled"
-    return "online" if logged_in() else "offline"
+def wandb_settings() -> Any:
+    """What wandb makes of its commands, files and variables. This contacts no server."""
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    import wandb
+
+    return wandb.setup().settings
 
 
-def logged_in() -> bool:
-    host = urlparse(os.environ.get("WANDB_BASE_URL", "https://api.wandb.ai")).netloc
-    with suppress(OSError, netrc.NetrcParseError):
-        if host in netrc.netrc(os.environ.get("NETRC")).hosts:
-            return True
-    return bool(os.environ.get("WANDB_API_KEY"))
+def wandb_mode() -> str:
+    """wandb's own mode, but offline where it would ask for a login."""
+    mode = wandb_settings().mode
+    import wandb
+
+    if mode == "disabled":
+        return mode
+    held_back = mode in ("offline", "dryrun")
+    return "offline" if held_back or not wandb.login(prompt=False, verify=False) else "online"
 
 
 @dataclass
@@ -47,6 +46,11 @@ class Tracker:
 
     run: Any = None
     prefix: str = ""
+    log_text: bool = False
+
+    @property
+    def takes_text(self) -> bool:
+        return bool(self.run) and self.log_text
 
     def log(self, values: Mapping[str, Any], step: int | None = None) -> None:
         if self.run:
@@ -55,7 +59,7 @@ class Tracker:
                 self.run.log({self.prefix + name: value for name, value in values.items()})
 
     def log_table(self, name: str, rows: Table, step: int | None = None) -> None:
-        if self.run and rows:
+        if self.takes_text and rows:
             import wandb
 
             with self._guarded():
@@ -63,7 +67,7 @@ class Tracker:
                 self.log({f"tables/{name}": table}, step)
 
     def log_model(self, folder: Path, name: str) -> None:
-        if self.run:
+        if self.takes_text:
             with self._guarded():
                 self.run.log_artifact(folder, re.sub(r"[^\w.-]", "_", name, flags=re.A), "model")
 
@@ -93,13 +97,23 @@ class Tracker:
 class Experiment:
     """A group, with a run for each stage. A sweep allows a trial only one run, which they share."""
 
-    def __init__(self, folder: Path, method: str, dataset: str, settings: RunSettings) -> None:
-        self.folder, self.project = folder, settings.wandb.project
-        self.config = {"method": method, "dataset": dataset, **asdict(settings)}
-        self.mode = wandb_mode(settings.wandb.mode) if is_main_process() else "disabled"
+    def __init__(
+        self, folder: Path, method: str, dataset: str, settings: RunSettings, public: bool
+    ) -> None:
+        self.folder, self.settings = folder, settings.wandb
+        self.log_text = public if settings.wandb.log_text is None else settings.wandb.log_text
+        withheld = () if self.log_text else FREE_TEXT
+        config = asdict(
+            settings, dict_factory=lambda own: {k: v for k, v in own if k not in withheld}
+        )
+        self.config = {"method": method, "dataset": dataset, **config}
+        self.mode: str = settings.wandb.mode if is_main_process() else "disabled"
         self._trial: Tracker | None = None
 
     def __enter__(self) -> Self:
+        if self.mode != "disabled" and not self.log_text:
+            model = ", and so not the model" * self.settings.log_model
+            log.info("W&B gets no text of this run%s. --wandb.log_text true allows it.", model)
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: Any) -> None:
@@ -110,7 +124,7 @@ class Experiment:
     def stage(self, name: str) -> Iterator[Tracker]:
         if os.environ.get("WANDB_SWEEP_ID"):
             self._trial = self._trial or self._start("trial")
-            yield Tracker(self._trial.run, "" if name == "report" else f"{name}/")
+            yield replace(self._trial, prefix="" if name == "report" else f"{name}/")
             return
         tracker, failed = self._start(name), True
         try:
@@ -123,30 +137,35 @@ class Experiment:
         """Online if it can, else offline, else not at all."""
         while self.mode != "disabled":
             try:
-                return Tracker(self._init(stage))
+                if self.mode == "auto":
+                    self.mode = wandb_mode()
+                else:
+                    return Tracker(self._init(stage), log_text=self.log_text)
             except Exception as error:
-                failed, self.mode = self.mode, "offline" if self.mode == "online" else "disabled"
-                log.warning("W&B cannot start %s (%r), so it is now %s.", failed, error, self.mode)
+                self.mode = "disabled" if self.mode == "offline" else "offline"
+                log.warning("W&B cannot start (%r), so it is now %s.", error, self.mode)
         return Tracker()
 
     def _init(self, stage: str) -> Any:
-        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+        project, group = wandb_settings().project, self.folder.resolve().name
         import wandb
 
-        group = self.folder.resolve().name
+        # The metadata holds the command line, and saved code holds the diff of the user's files.
+        private: dict[str, Any] = {"x_disable_meta": True, "save_code": False}
         return wandb.init(
             name=f"{group}/{stage}",
             dir=self.folder,
-            project=self.project,
+            project=self.settings.project or project or PROJECT,
             group=group,
             job_type=stage,
             config=self.config,
-            mode=self.mode,
+            mode="offline" if self.mode == "offline" else None,
             reinit="create_new",
             settings=wandb.Settings(
                 console="off",
                 silent=self.mode == "offline",
                 init_timeout=START_PATIENCE,
                 finish_timeout=FINISH_PATIENCE,
+                **({} if self.log_text else private),
             ),
         )
