@@ -1,5 +1,6 @@
 import json
 import struct
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import yaml
 from wandb.proto.wandb_internal_pb2 import Record
 
 from paralab.cli import main
+from paralab.data.dataset import Dataset
 from paralab.methods import METHODS
 from paralab.settings import flatten
 from paralab.training.dashboard import dashboard
@@ -81,6 +83,19 @@ def test_tables_show_the_training_and_the_report_has_the_scores_and_model(logged
     [model] = report.models
     files = {path.name for path in (undisturbed / "model").iterdir()}
     assert {entry.path for entry in model.manifest.contents} == files
+
+
+def test_a_users_corpus_logs_the_same_curves_and_no_text(
+    logged, undisturbed, tiny, small_data, tmp_path
+):
+    replace(Dataset.load(small_data), name="custom").save(tmp_path / "mine")
+    flags = [f"--data={tmp_path}/mine", f"--config={undisturbed}/config.yaml"]
+    flags.append("--wandb.log_model=false")
+    assert main([*tiny(tmp_path / "run", "--wandb.mode offline"), *flags]) == 0
+    private = read_back(tmp_path / "run")
+    for stage, public in logged.items():
+        assert private[stage].keys == {key for key in public.keys if not key.startswith("tables/")}
+        assert not any(isinstance(v, str) for row in private[stage].history for v in row.values())
 
 
 def test_every_panel_shows_a_key_that_is_logged(logged):

@@ -141,8 +141,13 @@ def test_the_variable_and_the_flag_hold_a_run_back(variable, flag, received, tra
 def test_without_a_login_a_run_is_offline_and_keeps_no_text(logged_out, train, monkeypatch):
     monkeypatch.setenv("WANDB_MODE", "online")
     Path("quora.tsv").write_text("".join(f"{a}\t{b}\n" for a, b in PAIRS))
-    kept = train("--wandb.log_model=true", data="quora.tsv")
-    assert "ibleu" in kept and SECRET not in kept and "manifest" not in kept
+    kept = train(data="quora.tsv")
+    assert "ibleu" in kept and SECRET not in kept
+
+
+def test_a_model_that_is_asked_for_is_logged_without_the_tables(logged_out, train):
+    kept = train("--wandb.log_model=true")
+    assert "tfidf-run" in kept and "tables/samples" not in kept
 
 
 def test_a_users_corpus_sends_its_scores_and_no_text(received, train, monkeypatch):
@@ -151,7 +156,7 @@ def test_a_users_corpus_sends_its_scores_and_no_text(received, train, monkeypatc
     monkeypatch.setenv("WANDB_SAVE_CODE", "true")
     git = "git init -q && touch notes && git add notes && git -c user.name=a -c user.email=b commit"
     subprocess.run(f"{git} -qm c && echo {SECRET} > notes", shell=True, check=True)
-    train("--wandb.log_model=true")
+    train()
     sent = str(received)
     assert "ibleu" in sent and "from-the-variable" in sent
     assert SECRET not in sent + contents("run", "run-*") and "createArtifact" not in sent
@@ -187,6 +192,12 @@ def test_only_a_published_corpus_logs_text_unasked(name, flags, logs_text, tmp_p
         request = parse_request("copy", RunSettings, [*paths, "--wandb.mode=disabled", *flags])
         with Run.open(request, "copy", data, "") as run:
             assert run.experiment.log_text == expected
+
+
+@pytest.mark.parametrize("split", ["valid", "test"])
+def test_a_users_held_out_files_make_the_sample_private(split):
+    assert parse_request(NMT, NmtSettings, []).is_public
+    assert not parse_request(NMT, NmtSettings, [f"--{split}=mine"]).is_public
 
 
 def test_a_service_out_of_reach_means_offline_and_then_nothing(received, monkeypatch, tmp_path):

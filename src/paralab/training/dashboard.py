@@ -50,10 +50,8 @@ def save_dashboard(entity: str | None, project: str | None) -> str:
         )
     import wandb
 
-    entity, project = (
-        entity or wandb_settings().entity,
-        project or wandb_settings().project or PROJECT,
-    )
+    chosen = wandb_settings()
+    entity, project = entity or chosen.entity, project or chosen.project or PROJECT
     try:
         return dashboard(entity or str(wandb.Api().default_entity), project).save().url
     except Exception as error:  # its client and the network share no narrower class

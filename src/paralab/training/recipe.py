@@ -37,6 +37,7 @@ class Request(NamedTuple):
     def is_public(self) -> bool:
         """The sample or a published corpus, with nothing added, such as a user's test set."""
         corpus, *changes = self.prepared.split("-")
+        changes += [name for name in ("valid", "test") if getattr(self.settings, name, None)]
         return corpus in ("sample", *PUBLISHED) and set(changes) <= {"separator", "pairs"}
 
     def run_folder(self, method: str, dataset: str) -> Path:

@@ -78,7 +78,7 @@ class WandbSettings:
         project: The project that runs are filed under. With null, wandb's, or else paralab.
         log_text: Log sentences, rules and the command line too. With null, only for the sample
             and the published corpora.
-        log_model: Log the model folder as an artifact. It holds text, so it obeys log_text.
+        log_model: Log the model folder as an artifact. It holds text, whatever log_text says.
     """
 
     mode: Literal["auto", "offline", "disabled"] = "auto"

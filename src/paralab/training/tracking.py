@@ -67,7 +67,7 @@ class Tracker:
                 self.log({f"tables/{name}": table}, step)
 
     def log_model(self, folder: Path, name: str) -> None:
-        if self.takes_text:
+        if self.run:
             with self._guarded():
                 self.run.log_artifact(folder, re.sub(r"[^\w.-]", "_", name, flags=re.A), "model")
 
@@ -112,8 +112,7 @@ class Experiment:
 
     def __enter__(self) -> Self:
         if self.mode != "disabled" and not self.log_text:
-            model = ", and so not the model" * self.settings.log_model
-            log.info("W&B gets no text of this run%s. --wandb.log_text true allows it.", model)
+            log.info("W&B gets no samples or rules of this run without --wandb.log_text true.")
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: Any) -> None:
