@@ -16,11 +16,13 @@ TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--nproc_per_node=2"]
 
 # Trains with each list of arguments, and notes what this process drew for the rule learner.
 SCRIPT = """
-import json, os, sys
+import json, os, sys, torch
 from paralab.cli import main
 from paralab.ruler import reinforce
 
 def noting(judge, batch, tags, rewards=reinforce._rewards):
+    gloo = torch.distributed.group.WORLD._get_backend(torch.device("cpu"))
+    assert gloo.options._timeout.days == 7, "a gather would give up on the main process"
     if len(tags) > 1:
         with open(f"{sys.argv[0]}.{os.environ['LOCAL_RANK']}", "a") as file:
             print([pair.cluster for pair in batch.pairs], file=file)
@@ -62,16 +64,20 @@ def test_two_processes_train_one_model_under_any_launcher(tiny, outcome, start, 
     checkpoint = SafeCheckpointIO().load_checkpoint(run / "checkpoints" / "learner-last.ckpt")
     assert checkpoint["global_step"] == 8 and len(checkpoint["callbacks"]["Reinforce"]["keys"])
 
-    # The same again, in three parts: by paralab's own launcher, by torchrun, and by SLURM.
+    # The same again, in three parts: by paralab's own launcher, by torchrun as srun's second task,
+    # and by srun inside salloc.
     again = tmp_path / "again"
     command, port = ["-m", "paralab", *tiny(again, TWO)], free_port()
     process = start(command, again / "checkpoints/pg_alpha-last.ckpt", **ONE_THREAD)
     os.killpg(process.pid, signal.SIGINT)  # as a terminal sends Ctrl-C
     assert process.wait(120) == 130, process.output()
-    process = start([*TORCHRUN, *command], again / "checkpoints/learner-last.ckpt", **ONE_THREAD)
+    second_task = slurm_task(1, port)
+    process = start([*TORCHRUN, *command], again / "checkpoints/learner-last.ckpt", **second_task)
     process.send_signal(signal.SIGTERM)
     assert process.wait(120) != 0 and not (again / "metrics.json").exists()
-    tasks = [start(command, **slurm_task(rank, port)) for rank in (0, 1)]
+    assert process.output().count("Going on with the stopped run") == 1  # it held the lock
+    salloc = {"SLURM_JOB_NAME": "interactive", "SLURM_STEP_NUM_TASKS": "2"}
+    tasks = [start(command, **slurm_task(rank, port) | salloc) for rank in (0, 1)]
     assert [task.wait(600) for task in tasks] == [0, 0], [task.output() for task in tasks]
     assert outcome(again) == outcome(run)
 

@@ -102,8 +102,8 @@ def train(paralab_command, monkeypatch):
             MINE.save(data)
         command = ["train", "tfidf", "--data", data, "--out", out, "--report_protocol=hrq", *flags]
         monkeypatch.setattr("sys.argv", ["paralab", *command])
-        result = paralab_command(*command)
-        assert result.status == 0 and not re.search("W&B (cannot|has failed)", result.err), result.err
+        status, _, err = paralab_command(*command)
+        assert status == 0 and not re.search("W&B (cannot|has failed)", err), err
         wandb.teardown()
         return contents(out, "offline-run-*")
 

@@ -2,14 +2,16 @@
 
 import logging
 import os
+import socket
 import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import torch.distributed as dist
 from lightning_fabric import Fabric
@@ -21,7 +23,8 @@ from paralab.nets.devices import best_device
 from paralab.training.settings import TrainerSettings
 
 LAUNCHER = "PARALAB_LAUNCHER"
-LONGEST_REPORT = timedelta(days=7)  # torch would give up on the main process in half an hour
+LONGEST_WAIT = timedelta(days=7)  # torch would give up on the main process in half an hour
+ROUTES = Path("/proc/net/route")
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,6 +34,8 @@ def is_main_process() -> bool:
     """True in the one process that writes. It also works before DDP has connected."""
     if dist.is_initialized():
         return dist.get_rank() == 0
+    if dist.is_torchelastic_launched():  # under srun, it numbers the nodes in its own order
+        return os.environ["RANK"] == "0"
     ranks = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
     return all(os.environ.get(name, "0") == "0" for name in ranks)
 
@@ -48,7 +53,7 @@ def require_launch_to_fit(settings: TrainerSettings) -> None:
 
 def cluster_plugins() -> list[Any]:
     """Lightning's own requeueing would hand one stage's checkpoint to another."""
-    if not SLURMEnvironment.detect() or dist.is_torchelastic_launched():
+    if dist.is_torchelastic_launched():
         return []
     if _slurm_tasks():
         return [SLURMEnvironment(auto_requeue=False)]
@@ -56,12 +61,24 @@ def cluster_plugins() -> list[Any]:
 
 
 def _slurm_tasks() -> int:
-    """How many `srun` has started, if that is several. A batch script itself is one."""
-    if not SLURMEnvironment.detect():
-        return 0
-    reserved = "1" if os.environ.get("ENVIRONMENT") == "BATCH" else os.environ["SLURM_NTASKS"]
-    tasks = int(os.environ.get("SLURM_STEP_NUM_TASKS", reserved))
+    """How many `srun` has started, if that is several. Lightning misses those inside `salloc`."""
+    env = os.environ
+    if "SLURM_PROCID" not in env or ("SLURM_PTY_PORT" in env and os.isatty(0)):
+        return 0  # a shell, from `salloc` or `srun --pty`
+    reserved = "1" if env.get("ENVIRONMENT") == "BATCH" else env.get("SLURM_NTASKS", "1")
+    tasks = int(env.get("SLURM_STEP_NUM_TASKS", reserved))
     return tasks if tasks > 1 else 0
+
+
+def keep_gloo_off_loopback() -> None:
+    """Gloo listens where the host's name points, which on Debian no other node can reach."""
+    with suppress(OSError):
+        if not socket.gethostbyname(socket.gethostname()).startswith("127."):
+            return
+    with suppress(OSError, StopIteration):
+        routes = map(str.split, ROUTES.read_text().splitlines())
+        outward = next(interface for interface, to, *_ in routes if to == "00000000")
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", outward)
 
 
 @contextmanager
@@ -77,6 +94,8 @@ def connected(settings: TrainerSettings) -> Iterator[None]:
     logging.getLogger("lightning_fabric.strategies.launchers").setLevel(logging.INFO)  # a death
     if (launcher := os.environ.setdefault(LAUNCHER, str(os.getpid()))) == str(os.getppid()):
         threading.Thread(target=_end_with, args=[int(launcher)], daemon=True).start()
+    if settings.num_nodes > 1:
+        keep_gloo_off_loopback()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", PossibleUserWarning)
         try:
@@ -88,12 +107,13 @@ def connected(settings: TrainerSettings) -> Iterator[None]:
                 plugins=cluster_plugins(),
             )
             fabric.launch()
-            everyone = dist.new_group(backend="gloo", timeout=LONGEST_REPORT)
+            # Only now, so that a process that never starts is still noticed.
+            cast(dist.ProcessGroup, dist.group.WORLD).set_timeout(LONGEST_WAIT)
         except Exception as error:  # Lightning and torch share no narrower class
             raise ParalabError(f"Cannot start {settings.processes} processes: {error}") from error
     try:
         yield
-        _wait_for_main(everyone)
+        _wait_for_main()
     except BaseException as error:
         # Off Lightning's list first, or it would answer their deaths by killing this process.
         children = getattr(fabric.strategy.launcher, "procs", [])
@@ -104,9 +124,9 @@ def connected(settings: TrainerSettings) -> Iterator[None]:
         raise
 
 
-def _wait_for_main(everyone: dist.ProcessGroup) -> None:
+def _wait_for_main() -> None:
     try:
-        dist.barrier(everyone)
+        dist.barrier()
     except RuntimeError:  # one has gone, and if that is the main process, it has said why
         if not is_main_process():
             sys.exit(1)
