@@ -20,6 +20,8 @@ def staged(destination: Path) -> Iterator[Path]:
     draft = destination.with_name(f".{destination.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield draft
+        if draft.is_dir() and destination.is_dir():
+            destination.rmdir()  # Windows replaces no folder, not even an empty one
         draft.replace(destination)
     finally:
         remove(draft)

@@ -39,7 +39,9 @@ class SafeCheckpointIO(CheckpointIO):
     def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: Any = None) -> Any:
         def unpack(node: dict[str, Any]) -> Any:
             [(kind, content)] = node.items()
-            return {"tensor": file.get_tensor, "dict": dict, "tuple": tuple}[kind](content)
+            if kind == "tensor":  # a copy, since Windows cannot replace a file that is mapped
+                return file.get_tensor(content).clone()
+            return {"dict": dict, "tuple": tuple}[kind](content)
 
         try:
             with safe_open(path, "pt") as file:
