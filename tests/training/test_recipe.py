@@ -1,4 +1,7 @@
 import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -101,6 +104,20 @@ def test_the_default_recipe_is_the_one_that_could_always_be_named(tmp_path):
     assert (chosen.settings.alpha.steps, chosen.settings.beta.steps) == (2000, 9)
     assert chosen.settings == named.settings
     assert chosen.run_folder("ruler", "quora") == Path("runs/ruler-quora-beta.steps9")
+
+
+def test_the_manuals_launchers_get_the_recipe_for_real_data(monkeypatch, tmp_path):
+    manual = (EXPERIMENTS.parent / "docs" / "training.md").read_text(encoding="utf-8")
+    examples = re.findall(r"(?m)^(?:torchrun|srun) .*\\\n.*paralab train ruler (.*)", manual)
+    monkeypatch.chdir(tmp_path)
+    prepared("data/quora", "quora")
+    assert [request(*shlex.split(flags)).settings.alpha.steps for flags in examples] == [2000] * 2
+
+
+def test_a_built_package_has_the_recipes(tmp_path):
+    build = [sys.executable, "-c", "import setuptools; setuptools.setup()", "build_py", "-d"]
+    subprocess.run([*build, tmp_path], cwd=EXPERIMENTS.parent, check=True, capture_output=True)
+    assert {path.stem for path in tmp_path.glob("paralab/recipes/*.yaml")} >= set(KINDS)
 
 
 def test_a_named_recipe_takes_the_place_of_the_default():
