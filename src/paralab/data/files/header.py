@@ -11,11 +11,11 @@ Known = Callable[[str], Any]
 NAMED = 1000
 MOST_LINES_ABOVE = 30
 
-_TRAITS = {
-    "number": re.compile(r"\W?\d[\d\W]*").fullmatch,
-    "closed": re.compile(r"\D[.?!。？]$").search,
-    "long": re.compile(r"(\S+\s+){3}").match,
-}
+Grid = list[list[str]]
+
+_is_number = re.compile(r"\W?\d[\d\W]*").fullmatch
+_is_closed = re.compile(r"\D[.?!。？]$").search
+_is_long = re.compile(r"(\S+\s+){3}").match
 
 
 def column_key(name: object) -> str:
@@ -24,56 +24,62 @@ def column_key(name: object) -> str:
 
 
 class Header(NamedTuple):
-    place: int  # among the records
-    known: int = 0  # how many of its names are
-    sure: bool = True
+    keys: list[str]  # none, if the file has no header
+    rows_from: int = 0  # the place of the first row among the records
+    known: int = 0  # how many of the keys are
+    doubt: Record | None = None  # which is read as a row, but is unlike the others
 
 
-def find_header(head: Sequence[Record], known: Known) -> Header | None:
-    """The record with the user's name or the most known ones, unless it reads as a row. Failing
-    that, and unsure, the first record below any title, if it is unlike the rows."""
+def find_header(head: Sequence[Record], known: Known, given: bool | None = None) -> Header:
+    """It goes by `known` names, unless it is `given` whether there is one."""
     grid = [["" if cell is None else str(cell).strip() for cell in own.cells] for own in head]
-    best, widest = Header(0), 0
-    for place, cells in enumerate(grid[:MOST_LINES_ABOVE]):
-        found = [own for cell in cells if (key := column_key(cell)) and (own := known(key))]
-        width = max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
-        # The first line with the user's name wins, unless it is a title and a later one is not.
-        count = NAMED + (width > 1) if NAMED in found else len(found)
-        under_titles = (
-            width > widest or count == width > 1 or (widest == 1 and not any(grid[place - 1]))
-        )
-        if count > best.known and (count >= NAMED or (under_titles and _is_header(grid, place))):
-            best = Header(place, count)
-        widest = max(widest, width)
-    if best.known:
-        return best
     filled = [sum(map(bool, cells)) for cells in grid]
-    place = next((i for least in (2, 1) for i, n in enumerate(filled) if n >= least), None)
-    if place is None:
-        return None
+    if given is False or not any(filled):
+        return Header([])
+    if found := _by_names(grid, known):
+        return found
+    place = next(i for i, count in enumerate(filled) if count >= min(2, max(filled)))
+    keys = list(map(column_key, grid[place]))
+    if given:
+        return Header(keys, place + 1)
+    counts = list(map(str, range(len(keys))))
+    if len(keys) > 1 and keys in (counts, ["", *counts[:-1]]):  # pandas' columns without names
+        return Header([], place + 1)
     recurs, _, unlike = _compared(grid, place)
-    is_a_row = recurs or any(map(_TRAITS["number"], grid[place]))
-    has_a_name = any(known(column_key(cell)) for cell in grid[place])
-    return Header(place, sure=False) if unlike and (has_a_name or not is_a_row) else None
+    is_a_row = (recurs or any(map(_is_number, grid[place]))) and not any(map(known, keys))
+    return Header([], doubt=head[place] if unlike and not is_a_row else None)
 
 
-def _is_header(grid: list[list[str]], place: int) -> bool:
-    """Or "question" would be one, where it is a label, and "Question?" among sentences."""
+def _by_names(grid: Grid, known: Known) -> Header | None:
+    """The first record with the user's name, or else the one with the most known names."""
+    best, widest = Header([]), 0
+    for place, cells in enumerate(grid[:MOST_LINES_ABOVE]):
+        keys = list(map(column_key, cells))
+        found = [own for key in keys if key and (own := known(key))]
+        width = max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
+        count = NAMED + (width > 1) if NAMED in found else len(found)  # a title may have it too
+        set_apart = widest == 1 and not any(grid[place - 1])
+        below_titles = width > widest or count == width > 1 or set_apart
+        if count > best.known and (count >= NAMED or (below_titles and not _is_row(grid, place))):
+            best = Header(keys, place + 1, count)
+        widest = max(widest, width)
+    return best if best.known else None
+
+
+def _is_row(grid: Grid, place: int) -> bool:
+    """As with "question" among labels, and "Question?" among sentences."""
     recurs, like, unlike = _compared(grid, place)
-    return not recurs and (unlike or not like) and not all(map(_TRAITS["closed"], grid[place]))
+    return recurs or (like and not unlike) or all(map(_is_closed, grid[place]))
 
 
-def _compared(grid: list[list[str]], place: int) -> tuple[bool, bool, bool]:
+def _compared(grid: Grid, place: int) -> tuple[bool, bool, bool]:
     """Whether any cell recurs beneath, has a trait of most cells there, or lacks such a trait."""
-    recurs, traits = False, set()
+    rows = [row for row in grid[place + 1 :] if row != grid[place]]  # joined files repeat it
+    recurs, shared = False, set()
     for i, cell in enumerate(grid[place]):
-        rows = (row for row in grid[place + 1 :] if row != grid[place])  # as in joined files
         if cell and (beneath := [row[i] for row in rows if any(row[i : i + 1])]):
             recurs |= cell in beneath
-            usual = (
-                has
-                for has in _TRAITS.values()
-                if sum(map(bool, map(has, beneath))) > 0.6 * len(beneath)
-            )
-            traits |= {bool(has(cell)) for has in usual}
-    return recurs, True in traits, False in traits
+            for trait in (_is_number, _is_closed, _is_long):
+                if len(list(filter(trait, beneath))) > 0.6 * len(beneath):
+                    shared.add(bool(trait(cell)))
+    return recurs, True in shared, False in shared

@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice, pairwise, tee
+from statistics import mode
 from typing import Any, NamedTuple
 
 from paralab.data.files import formats
 from paralab.data.files.file import File, read_lines
 from paralab.data.files.formats import Record
-from paralab.data.files.header import Header, Known, column_key, find_header
+from paralab.data.files.header import Known, column_key, find_header
 
 log = logging.getLogger(__name__)
 
@@ -88,25 +89,24 @@ def read_table(
 
 
 def _from_lines(file: File, known: Known, header: bool | None) -> Table:
-    [lines], is_plain = tee(read_lines(file, keep_ends=True), 1), file.suffix not in TABLE_SUFFIXES
+    [lines], is_text = tee(read_lines(file, keep_ends=True), 1), file.suffix not in TABLE_SUFFIXES
 
-    def shape(delimiter: str) -> tuple[int, int]:
-        """How many names the header then has that are known, and how many columns there are."""
+    def shape(delimiter: str) -> tuple[int, bool, int]:
+        """The header's known names, whether tabs part the rows, and the number of columns."""
         head = list(islice(formats.delimited_records(tee(lines)[1], delimiter), 100))
-        found = find_header(head, known) or Header(0)
-        if found.known > is_plain and not (is_plain and delimiter != "\t" and found.place):
-            return found.known, len(head[found.place].cells)
-        return 0, 1 if is_plain and delimiter != "\t" else _usual_width(head, delimiter)
+        found = find_header(head, known)
+        # In a text file a comma is prose, unless the very first line is plainly a header.
+        is_prose = is_text and delimiter != "\t"
+        if found.known > is_text and not (is_prose and found.rows_from > 1):
+            return found.known, False, len(found.keys)
+        width = 1 if is_prose else _usual_width(head, delimiter)
+        return 0, delimiter == "\t" and width > 1, width
 
     shapes = {delimiter: shape(delimiter) for delimiter in "\t,;|"}
-    if not any(names for names, _ in shapes.values()) and shapes["\t"][1] > 1:
-        shapes = {"\t": shapes["\t"]}
-    delimiter = max(shapes, key=shapes.__getitem__)
-    if (width := shapes[delimiter][1]) == 1 and is_plain:  # so quotes are text, as is line 1
-        records = (Record(n, [s.rstrip("\r\n")], s) for n, s in enumerate(lines, start=1))
-        return _from_grid(
-            file, records, lambda key: known(key) > 1 and known(key), header, 1
-        )._replace(doubt=None)
+    delimiter, (names, _, width) = max(shapes.items(), key=lambda item: item[1])
+    if width == 1 and is_text:  # so its quotes are text
+        texts = (Record(n, [line.rstrip("\r\n")], line) for n, line in enumerate(lines, start=1))
+        return _from_grid(file, texts, known, header or names > 0)
     delimiter = delimiter if width > 1 else NO_DELIMITER
     records = _warned(formats.delimited_records(lines, delimiter, width), file)
     return _from_grid(file, records, known, header, width)._replace(delimiter=delimiter)
@@ -134,46 +134,30 @@ def _prose_breaks(record: Record) -> list[bool]:
 def _warned(records: Iterator[Record], file: File) -> Iterator[Record]:
     for own in records:
         if own.stray_quote:
-            log.warning(
-                "%s, line %d has a stray quote. Such quotes are read as text.", file, own.line
-            )
-            yield from chain([own], records)
-        else:
-            yield own
+            log.warning("%s, line %d has a stray quote. Any such is read as text.", file, own.line)
+        yield from chain([own], records if own.stray_quote else [])  # so it warns once
 
 
 def _from_grid(
     file: File, records: Iterator[Record], known: Known, header: bool | None, width: int = 0
 ) -> Table:
     head, records = _peek(records)
-    filled = [[i + 1 for i, cell in enumerate(own.cells) if _is_filled(cell)] for own in head]
-    width = width or max(chain(*filled), default=1)
-    found = None if header is False else find_header(head, known)
-    if header and not found:
-        found = next((Header(i) for i, own in enumerate(filled) if len(own) >= min(2, width)), None)
-    has_header = bool(found and (found.sure or header))
-    names, top = [str(number) for number in range(1, width + 1)], 0
-    counts = list(map(str, range(width)))  # which pandas writes above columns that have no names
-    if found and has_header:
-        names, top = list(map(column_key, head[found.place].cells)), found.place + 1
-    elif width > 1 and list(map(column_key, head[0].cells)) in (counts, ["", *counts[:-1]]):
-        found, top = None, 1
+    keys, top, _, doubt = find_header(head, known, header)
+    places = (i for own in head for i, cell in enumerate(own.cells, start=1) if _is_filled(cell))
     columns: list[str] = []
-    for place, name in enumerate(names, start=1):
-        columns.append(f"{name}{place}" if not name or name in columns else name)
-    usual = Counter(len(own.cells) for own in head[top:] if own.written.strip()).most_common(1)
+    for place, key in enumerate(keys or [""] * (width or max(places, default=1)), start=1):
+        columns.append(f"{key}{place}" if not key or key in columns else key)
+    widths = [len(own.cells) for own in head[top:] if own.written.strip()]
+    usual, is_sheet = mode(widths or [0]), file.suffix in WORKBOOK_SUFFIXES
 
     def row(own: Record) -> Row:
-        # Beside a sheet's table there may be notes. In CSV such a cell comes of a lost quote.
-        too_wide = file.suffix not in WORKBOOK_SUFFIXES and any(
-            map(_is_filled, own.cells[len(columns) :])
-        )
-        cut = usual and len(own.cells) > usual[0][0] and set(_prose_breaks(own)) == {True, False}
-        return Row(own, dict(zip(columns, own.cells, strict=False)), too_wide or bool(cut))
+        """Beside a sheet's table there may be notes. In CSV a spare cell comes of a bare comma."""
+        is_wide = not is_sheet and any(map(_is_filled, own.cells[len(columns) :]))
+        is_cut = 0 < usual < len(own.cells) and set(_prose_breaks(own)) == {True, False}
+        return Row(own, dict(zip(columns, own.cells, strict=False)), is_wide or is_cut)
 
     first, rows = _peek(map(row, islice(records, top, None)))
-    doubt = head[found.place] if found and not has_header else None
-    return Table(file, columns, first, rows, has_header, tuple(head[:top]), doubt)
+    return Table(file, columns, first, rows, bool(keys), tuple(head[:top]), doubt)
 
 
 def _is_filled(cell: Any) -> bool:
