@@ -52,7 +52,11 @@ def test_lines_and_columns_give_the_same_texts(name, content, column, tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("text,question\na,b\n", "--column"), ("id,text\n1,a, b\n", "line 2 does not fit")],
+    [
+        ("text,question\na,b\n", "--column"),
+        ("Frage\nwie geht es\n", "--header"),
+        ("id,text\n1,a, b\n", "line 2 does not fit"),
+    ],
 )
 def test_a_doubtful_table_is_refused(content, message, tmp_path):
     (path := tmp_path / "a.csv").write_text(content)
@@ -82,6 +86,8 @@ def test_an_object_is_not_taken_for_an_empty_text(tmp_path):
         ("a.csv", "Text,,\nid,text,label\n1,play jazz,a\n2,send it,b\n", "text"),
         ("a.tsv", "play jazz\tmusic\nsend it\tquestion\n", "1"),
         ("a.tsv", "Questions, March\nid\ttext\tlabel\n1\tplay jazz\ta\n2\tsend it\tb\n", None),
+        ("a.csv", "About,About,Us\nid,text,output\n1,play jazz,a\n2,send it,b\n", None),
+        ("a.csv", "Source text\nplay jazz\nsend it\n", None),
         ("a.txt", "text\tlabel\nplay jazz\ta\nsend it\tb\n", "text"),
     ],
 )

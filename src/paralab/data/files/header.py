@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from paralab.data.files.formats import Record
@@ -16,6 +17,8 @@ Grid = list[list[str]]
 _is_number = re.compile(r"\W?\d[\d\W]*").fullmatch
 _is_closed = re.compile(r"\D[.?!。？]$").search
 _is_long = re.compile(r"(\S+\s+){3}").match
+_has_words = re.compile(r"\s").search
+_TRAITS = (_is_number, _is_closed, _is_long, _has_words)
 
 
 def column_key(name: object) -> str:
@@ -58,28 +61,29 @@ def _by_names(grid: Grid, known: Known) -> Header | None:
         found = [own for key in keys if key and (own := known(key))]
         width = max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
         count = NAMED + (width > 1) if NAMED in found else len(found)  # a title may have it too
-        set_apart = widest == 1 and not any(grid[place - 1])
-        below_titles = width > widest or count == width > 1 or set_apart
-        if count > best.known and (count >= NAMED or (below_titles and not _is_row(grid, place))):
+        is_apart = width > widest or (widest == 1 and not any(grid[place - 1]))  # from a title
+        if count > best.known and (count >= NAMED or _is_header(grid, place, count, is_apart)):
             best = Header(keys, place + 1, count)
         widest = max(widest, width)
     return best if best.known else None
 
 
-def _is_row(grid: Grid, place: int) -> bool:
-    """As with "question" among labels, and "Question?" among sentences."""
+def _is_header(grid: Grid, place: int, names: int, is_apart: bool) -> bool:
+    """Unlike "question" among labels, and "Question?" among sentences."""
     recurs, like, unlike = _compared(grid, place)
-    return recurs or (like and not unlike) or all(map(_is_closed, grid[place]))
+    if recurs or all(map(_is_closed, grid[place])):
+        return False
+    return (unlike or not like) if is_apart else (unlike and names > 1)
 
 
 def _compared(grid: Grid, place: int) -> tuple[bool, bool, bool]:
-    """Whether any cell recurs beneath, has a trait of most cells there, or lacks such a trait."""
-    rows = [row for row in grid[place + 1 :] if row != grid[place]]  # joined files repeat it
-    recurs, shared = False, set()
-    for i, cell in enumerate(grid[place]):
-        if cell and (beneath := [row[i] for row in rows if any(row[i : i + 1])]):
-            recurs |= cell in beneath
-            for trait in (_is_number, _is_closed, _is_long):
-                if len(list(filter(trait, beneath))) > 0.6 * len(beneath):
-                    shared.add(bool(trait(cell)))
-    return recurs, True in shared, False in shared
+    """Whether any cell recurs in its column, has a trait of most cells beneath, or lacks one."""
+    own, recurs, like, unlike = grid[place], False, False, False
+    for i, cell in filter(itemgetter(1), enumerate(own)):
+        rows = (row for row in grid[place + 1 :] if row != own)  # joined files repeat a header
+        beneath = [row[i] for row in rows if any(row[i : i + 1])]
+        usual = [has for has in _TRAITS if len(list(filter(has, beneath))) > 0.6 * len(beneath)]
+        recurs |= cell in beneath
+        like |= any(has(cell) for has in usual if has is not _has_words)
+        unlike |= not all(has(cell) for has in usual)
+    return recurs, like, unlike
