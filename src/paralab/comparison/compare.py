@@ -63,9 +63,10 @@ def across_datasets(
         groups.append([])
         for name, path, model in zip(names(paths), paths, models, strict=True):
             log.info("Running %s on %s", name, label)
-            seen.warn_of_leaks(path, clusters)
+            leaks = seen.warn_of_leaks(path, clusters)
             _, records = run_model(model, clusters, preset=preset)
             data, chosen = f"test items of {label}", provenance(model, preset)
+            chosen |= {"seen_in_training": leaks} if leaks else {}
             groups[-1].append(Run(name, path, data, protocol, records, chosen))
     return groups
 

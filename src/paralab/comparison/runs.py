@@ -13,6 +13,7 @@ from paralab.evaluation.records import Record, read_records
 from paralab.training.run_folder import METRICS, outputs_file
 
 Curve = list[tuple[float, float]]  # step and value
+_PROVENANCE = ("preset", "novelty", "selector", "seen_in_training")
 
 
 class Run(NamedTuple):
@@ -74,5 +75,5 @@ def _open(path: Path, name: str) -> Run:
     records = read_records(file := outputs_file(path, split))
     if len(records) != count:
         raise ParalabError(f"{file} was cut or edited: it has {len(records)} of {count} items.")
-    chosen = {k: v for k, v in metrics["scores"].items() if k in ("preset", "novelty", "selector")}
+    chosen = {k: v for k, v in metrics["scores"].items() if k in _PROVENANCE}
     return Run(name, path, f"{split} items of {dataset}", protocol, records, chosen)

@@ -18,6 +18,7 @@ HEADINGS = {
     "rouge2": "ROUGE-2",
     "copies": "copies %",
     "missing": "no output",
+    "seen_in_training": "seen in training",
     "length_ratio": "length ratio",
     "kept": "kept %",
     "reworded": "reworded %",
