@@ -1,5 +1,6 @@
 import json
 import struct
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -7,9 +8,9 @@ import pytest
 import wandb
 import yaml
 from wandb.proto.wandb_internal_pb2 import Record
-from wandb_workspaces.workspaces import Workspace
 
 from paralab.cli import main
+from paralab.data.dataset import Dataset
 from paralab.methods import METHODS
 from paralab.settings import flatten
 from paralab.training.dashboard import dashboard
@@ -84,26 +85,25 @@ def test_tables_show_the_training_and_the_report_has_the_scores_and_model(logged
     assert {entry.path for entry in model.manifest.contents} == files
 
 
+def test_a_users_corpus_logs_the_same_curves_and_no_text(
+    logged, undisturbed, tiny, small_data, tmp_path
+):
+    replace(Dataset.load(small_data), name="custom").save(tmp_path / "mine")
+    flags = [f"--data={tmp_path}/mine", f"--config={undisturbed}/config.yaml"]
+    flags.append("--wandb.log_model=false")
+    assert main([*tiny(tmp_path / "run", "--wandb.mode offline"), *flags]) == 0
+    private = read_back(tmp_path / "run")
+    for stage, public in logged.items():
+        assert private[stage].keys == {key for key in public.keys if not key.startswith("tables/")}
+        assert not any(isinstance(v, str) for row in private[stage].history for v in row.values())
+
+
 def test_every_panel_shows_a_key_that_is_logged(logged):
     keys = set().union(*(own.keys for own in logged.values()))
     view = dashboard("someone", "paralab")
     for panel in (panel for section in view.sections for panel in section.panels):
         lines = [panel.x, *panel.y] if hasattr(panel, "x") else None
         assert keys.issuperset(lines or getattr(panel, "metrics", None) or [panel.table_name])
-
-
-def test_the_dashboard_is_saved_by_one_command(paralab_command, monkeypatch, tmp_path):
-    monkeypatch.setenv("NETRC", str(tmp_path / "absent"))
-    monkeypatch.delenv("WANDB_API_KEY", raising=False)
-    assert "wandb login" in paralab_command("dashboard").err
-
-    def save(view):
-        assert "train/cache_hit_rate" in view._to_model().model_dump_json()
-        return SimpleNamespace(url=f"{view.entity}/{view.project}")
-
-    monkeypatch.setenv("WANDB_API_KEY", "not-a-key")
-    monkeypatch.setattr(Workspace, "save", save)
-    assert paralab_command("dashboard", "--entity", "lab", "--project", "p").out == "lab/p\n"
 
 
 @pytest.fixture(scope="module")

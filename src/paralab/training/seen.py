@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from paralab.atomic import write_bytes
-from paralab.data.clusters import Cluster, sentence_key
+from paralab.data.clusters import Cluster
+from paralab.data.keys import loose_key
 
 log = logging.getLogger(__name__)
 
@@ -19,9 +20,9 @@ def record(run: Path, clusters: Sequence[Cluster]) -> None:
     write_bytes(run / FILE_NAME, b"".join(sorted(hashes)))
 
 
-def warn_of_leaks(model: Path | str, clusters: Sequence[Cluster]) -> None:
-    """A model folder that has left its run cannot be checked."""
-    model = Path(model).expanduser()
+def warn_of_leaks(model: Path | str, clusters: Sequence[Cluster]) -> int:
+    """How many items leak. A model folder that has left its run cannot be checked."""
+    model, leaks = Path(model).expanduser(), 0
     if path := next((p for f in (model, model.parent) if (p := f / FILE_NAME).is_file()), None):
         content = path.read_bytes()
         seen = {content[at : at + HASH_BYTES] for at in range(0, len(content), HASH_BYTES)}
@@ -33,7 +34,8 @@ def warn_of_leaks(model: Path | str, clusters: Sequence[Cluster]) -> None:
                 len(clusters),
                 model,
             )
+    return leaks
 
 
 def _hash(text: str) -> bytes:
-    return hashlib.blake2b(sentence_key(text).encode(), digest_size=HASH_BYTES).digest()
+    return hashlib.blake2b(loose_key(text).encode(), digest_size=HASH_BYTES).digest()
