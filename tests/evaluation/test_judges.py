@@ -32,8 +32,10 @@ def test_good_needs_all_three(monkeypatch):
 
 def test_outputs_are_saved_even_if_a_judge_fails(monkeypatch, paralab_command, tmp_path):
     monkeypatch.setattr(judges, "LANGUAGE_MODEL", str(tmp_path))
-    (path := tmp_path / "a.txt").write_text("How do I swim?\n")
-    files = ["--outputs", path, "--sources", path, "--references", path]
+    files = []
+    for role, verb in {"sources": "do", "outputs": "can", "references": "should"}.items():
+        (path := tmp_path / f"{role}.txt").write_text(f"How {verb} I swim?\n")
+        files += [f"--{role}", path]
     result = paralab_command("score", *files, "--judge", "--out", tmp_path / "out")
     assert result.status == 1 and "Cannot load the model" in result.err
     assert (tmp_path / "out" / "test-outputs.jsonl").is_file()
