@@ -122,5 +122,7 @@ def test_any_model_is_scored_on_any_dataset(run, hybrid, paralab_command, tmp_pa
     first, second = json.loads(result.out)
     # Only the other seed's test split overlaps their training.
     assert result.err.count("Leak:") == 2
+    assert not any("seen_in_training" in scores for scores in first["scores"].values())
+    assert all(scores["seen_in_training"] > 0 for scores in second["scores"].values())
     assert list(first["scores"]) == list(second["scores"]) == [run.name, hybrid.name]
     assert first["signature"] != second["signature"]

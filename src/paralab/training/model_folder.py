@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from paralab.atomic import staged
+from paralab.data.files.download import sha256
 from paralab.decoding.settings import DecodingSettings
 from paralab.errors import ParalabError
 from paralab.settings import Settings, build_settings, changed
@@ -172,13 +173,13 @@ def _checksums(folder: Path) -> dict[str, str]:
     """Of each file but the hidden ones, which editors and file managers leave."""
     names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     shown = (name for name in names if not any(part.startswith(".") for part in name.parts))
-    return {name.as_posix(): _sha256(folder / name) for name in shown}
+    return {name.as_posix(): sha256(folder / name) for name in shown}
 
 
 def _compare(folder: Path, checksums: dict[str, str]) -> None:
     for name, expected in checksums.items():
         with _reading(folder / name):
-            if _sha256(folder / name) != expected:
+            if sha256(folder / name) != expected:
                 raise ValueError(f"its checksum is not the one in {CARD}")
 
 
@@ -192,11 +193,6 @@ def _refuse_blank_weights(folder: Path) -> None:
                 matrix = file.get_tensor(name)
                 if matrix.dim() == 2 and (~matrix.any(1)).sum() > 1 + len(matrix) / 4:
                     raise ValueError(f"much of {name} is zeros")
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager
