@@ -66,8 +66,8 @@ def test_a_sign_makes_another_sentence_but_not_one_for_another_split(signs):
     assert len({loose_key(text).replace("\u0338", "") for text in texts}) == 1
 
 
-@settings(derandomize=True, deadline=None)
-@given(st.text("aB ,;:'\"?.!", max_size=8))
+@settings(derandomize=True, deadline=None, max_examples=500)
+@given(st.text("aB15 ,;:'\"?.!", max_size=8))
 def test_a_sentence_has_one_key_with_and_without_a_closing_ellipsis(text):
     assert strict_key(text + "…") == strict_key(text)
 

@@ -8,7 +8,7 @@ import regex
 # Marks stay, since many scripts write their vowels with them.
 _NOT_WORDING = regex.compile(r"[^\p{Letter}\p{Mark}\p{Number}]+")
 _NOT_ASCII_WORDING = bytes(code for code in range(128) if not chr(code).isalnum())
-_NO_SIGNS = re.compile(r"[A-Za-z ,;:'\"?]*[.!]?")
+_NO_SIGNS = re.compile(r"""([A-Za-z ,;:'"?]++|[0-9]++(?![ ,:][0-9]|['"]))*+[.!]?""")
 _WORDING_AND_SIGNS = regex.compile(
     r"""
       [\p{Letter}\p{Mark}\p{Number}\p{Symbol}\#%‰&@*/\\_()\[\]{}]+

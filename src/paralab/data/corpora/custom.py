@@ -174,6 +174,9 @@ def _sentences(
     blanks = Counter(text for row in table.head for text in texts(row) if _BLANK.fullmatch(text))
     for row in rows:
         own = texts(row)
+        if len(own) == len(layout.texts) and all(" " in text for text in own):  # most rows
+            yield row, own
+            continue
         if row.record.line > table.head[-1].record.line:
             blanks.update(filter(_BLANK.fullmatch, own))
         kept = [text for text in own if blanks[text] < 2 and not _NUMBER.fullmatch(text)]
