@@ -20,12 +20,13 @@ from wandb_workspaces.workspaces import Workspace
 from paralab.augmentation.settings import NMT, NmtSettings
 from paralab.data.bitext import Bitext
 from paralab.data.dataset import Dataset
+from paralab.data.prepare import is_public, prepare
 from paralab.training.recipe import parse_request
 from paralab.training.run import Run
 from paralab.training.settings import RunSettings
 from paralab.training.tracking import Experiment
 
-SECRET = "Zorblax"
+SECRET, QUORA = "Zorblax", "quora_duplicate_questions.tsv"
 PAIRS = [[f"Is {SECRET} {n} late?", f"Is {SECRET} {n} overdue?"] for n in range(30)]
 MINE = Dataset("custom", False, PAIRS[4:], PAIRS[:2], PAIRS[2:4])
 
@@ -173,20 +174,32 @@ def test_words_in_settings_and_on_the_command_line_are_text(asked, logged_out, m
     assert SECRET not in str(run.path)
 
 
+def test_the_sample_is_public_until_a_users_test_set_joins_it(tmp_path):
+    files = [tmp_path / "sources.txt", tmp_path / "references.txt"]
+    for path, lines in zip(files, zip(*PAIRS, strict=True), strict=True):
+        path.write_text("\n".join(lines))
+    assert is_public(prepare("sample", out=tmp_path / "plain"))
+    assert not is_public(prepare("sample", out=tmp_path / "mixed", test=files))
+
+
 @pytest.mark.parametrize(
-    ("name", "flags", "logs_text"),
+    ("name", "files", "flags", "logs_text"),
     [
-        ("quora", [], True),
-        ("wikianswers-separator-pairs", [], True),
-        ("quora", ["--wandb.log_text=false"], False),
-        ("quora-given-test", [], False),
-        ("sample-given-test", [], False),
-        ("common", [], False),
-        ("custom", [], False),
+        ("quora", [QUORA], [], True),
+        ("wikianswers-separator-pairs", ["data_paralex.zip"], [], True),
+        ("mscoco", ["captions_train2017.json.gz", "captions_val2017.json.gz"], [], True),
+        ("quora", [QUORA], ["--wandb.log_text=false"], False),
+        ("quora", ["tickets.csv"], [], False),
+        ("mscoco", ["captions_train2017.json", "captions_val.json"], [], False),
+        ("quora-given-test", [QUORA, f"test: {QUORA}"], [], False),
+        ("quora", [], [], False),
+        ("quora", ["questions.csv"], [], False),
+        ("custom", ["part-00000.csv"], [], False),
     ],
 )
-def test_only_a_published_corpus_logs_text_unasked(name, flags, logs_text, tmp_path):
-    (dataset := replace(MINE, name=name)).save(folder := tmp_path / "quora")
+def test_only_a_published_corpus_logs_text_unasked(name, files, flags, logs_text, tmp_path):
+    dataset = replace(MINE, name=name, sources=dict.fromkeys(files, ""))
+    dataset.save(folder := tmp_path / "quora")
     for data, expected in [(dataset, logs_text), (Bitext("quora", "quora", []), False)]:
         paths = [f"--data={folder}", f"--out={tmp_path / type(data).__name__}"]
         request = parse_request("copy", RunSettings, [*paths, "--wandb.mode=disabled", *flags])
@@ -196,8 +209,8 @@ def test_only_a_published_corpus_logs_text_unasked(name, flags, logs_text, tmp_p
 
 @pytest.mark.parametrize("split", ["valid", "test"])
 def test_a_users_held_out_files_make_the_sample_private(split):
-    assert parse_request(NMT, NmtSettings, []).is_public
-    assert not parse_request(NMT, NmtSettings, [f"--{split}=mine"]).is_public
+    assert not parse_request(NMT, NmtSettings, []).names_files
+    assert parse_request(NMT, NmtSettings, [f"--{split}=mine"]).names_files
 
 
 def test_a_service_out_of_reach_means_offline_and_then_nothing(received, monkeypatch, tmp_path):

@@ -1,6 +1,7 @@
 """From a corpus's name to a prepared dataset folder."""
 
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,6 +26,14 @@ PUBLISHED = {
     "twitter": build_twitter,
 }
 CORPORA = (*PUBLISHED, "sample", "common", "custom")
+
+# Without their endings. "train" could be anyone's.
+_PUBLISHERS_FILES = {
+    "quora": r"quora_duplicate_questions|QQP|QQP-clean|data_qqp",
+    "wikianswers": r"wikianswers-paraphrases-1|word_alignments|questions|part-\d+|data_paralex",
+    "mscoco": r"annotations_trainval2017|captions_(train|val)2017",
+    "twitter": r"Twitter_URL_Corpus_\w+",
+}
 
 
 def prepare(
@@ -75,6 +84,15 @@ def open_dataset(path: Path | None) -> Dataset:
     if path.is_file():
         return build_custom([path], name=path.name.split(".")[0] or "custom")
     return Dataset.load(path)
+
+
+def is_public(dataset: Dataset) -> bool:
+    """The sample, or a corpus read from its publisher's files alone. The corpus's name does not
+    tell, since a user's own text may be in its layout."""
+    corpus = dataset.name.split("-")[0]
+    if corpus not in _PUBLISHERS_FILES or not dataset.sources:
+        return corpus == "sample" and dataset.synthetic and not dataset.sources
+    return all(re.fullmatch(_PUBLISHERS_FILES[corpus], f.split(".")[0]) for f in dataset.sources)
 
 
 def summary(dataset: Dataset) -> str:

@@ -14,7 +14,6 @@ import yaml
 from jsonargparse import ArgumentParser
 
 from paralab.data.files.file import read_lines
-from paralab.data.prepare import PUBLISHED
 from paralab.errors import ParalabError
 from paralab.recipes import default_recipe
 from paralab.settings import build_settings, flatten, one_line
@@ -31,14 +30,11 @@ class Request(NamedTuple):
     out: Path | None
     recipe: Path | None
     overrides: dict[str, Any]  # the flags that depart from the recipe
-    prepared: str  # the name in its data's manifest, if that has one
 
     @property
-    def is_public(self) -> bool:
-        """The sample or a published corpus, with nothing added, such as a user's test set."""
-        corpus, *changes = self.prepared.split("-")
-        changes += [name for name in ("valid", "test") if getattr(self.settings, name, None)]
-        return corpus in ("sample", *PUBLISHED) and set(changes) <= {"separator", "pairs"}
+    def names_files(self) -> bool:
+        """To train on, or to hold out. Without any, all its text is the sample's."""
+        return any([self.data, *(getattr(self.settings, own, None) for own in ("valid", "test"))])
 
     def run_folder(self, method: str, dataset: str) -> Path:
         """runs/METHOD-DATASET, with a suffix for another recipe and for overridden settings."""
@@ -76,7 +72,7 @@ def parse_request(
     except ParalabError as error:
         raise ParalabError(f"{recipe}: {error}") from error
     overrides = {key: value for key, value in sorted(flatten(given).items()) if value != base[key]}
-    return Request(build_settings(kind, base | overrides), data, out, recipe, overrides, prepared)
+    return Request(build_settings(kind, base | overrides), data, out, recipe, overrides)
 
 
 def _prepared_name(data: Path | None) -> str:

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, Self
 
 from paralab.data.bitext import Bitext
 from paralab.data.dataset import Dataset
+from paralab.data.prepare import is_public
 from paralab.errors import Terminated
 from paralab.evaluation.records import Record
 from paralab.nets.devices import best_device, describe
@@ -51,8 +52,7 @@ class Run:
             if is_main_process():
                 stack.enter_context(claimed(path, method, data_hash, settings))
             stack.enter_context(connected(settings.trainer))
-            # A bitext's files may lie beside a dataset of the same name.
-            public = request.is_public and (isinstance(data, Dataset) or request.data is None)
+            public = is_public(data) if isinstance(data, Dataset) else not request.names_files
             run = cls(path, method, data.label, settings, public)
             if is_main_process():
                 log.info("Recipe: %s", request.recipe or "none, so the sample's quick defaults")
