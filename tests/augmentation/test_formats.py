@@ -189,6 +189,29 @@ def test_parquet_keeps_its_types(augment, kind):
     }
 
 
+def test_parquet_keeps_the_ids_that_pandas_stores_as_a_range(augment):
+    index = {"kind": "range", "name": "id", "start": 101, "stop": 103, "step": 1}
+    about = {"index_columns": [index], "column_indexes": [{"numpy_type": "int64"}], "columns": []}
+    table = pa.table({"text": ["hi", "ho"]}, metadata={"pandas": json.dumps(about)})
+    parquet.write_table(table, "in.parquet")
+    assert augment("parquet", None).status == 0
+    out = parquet.read_table("out.parquet")
+    assert out["id"].to_pylist() == [101, 101, 102, 102]
+    assert out.schema.pandas_metadata["index_columns"] == ["id"]
+    assert not out.schema.pandas_metadata["column_indexes"]
+
+
+def test_a_new_row_has_the_label_that_a_merged_cell_shows(augment):
+    book = openpyxl.Workbook()
+    for row in ["text", "label"], ["hi", "greeting"], ["ho"]:
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save("in.xlsx")
+    assert augment("xlsx", None).status == 0
+    rows = [row[:2] for row in openpyxl.load_workbook("out.xlsx").active.values]
+    assert rows[2:] == [("ho", None), ("hi again", "greeting"), ("ho again", "greeting")]
+
+
 def test_a_paraphrase_that_the_encoding_cannot_spell_is_left_out(augment, model):
     model.script = lambda text, seed: [f"{text} → b", f"{text} €"][: 1 + (text == "thé")]
     Path("in.txt").write_bytes("café\r\nthé\r\n".encode("cp1252"))

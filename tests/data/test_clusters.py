@@ -56,6 +56,8 @@ def test_both_keys_tell_other_wordings_apart(one: str, other: str) -> None:
         ("$20", "£20", "20€", "20°"),
         ("(a+b)*c", "a+b*c"),
         (".NET", "NET"),
+        ("$.99", "$99", "-.99", "-99", "9, 9", "99", "99!"),
+        ("x - y", "xy"),
         ("O- blood", "O+ blood", "O blood"),
         ("it 🙂", "it 🙁"),
     ],

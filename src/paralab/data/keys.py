@@ -8,13 +8,14 @@ import regex
 # Marks stay, since many scripts write their vowels with them.
 _NOT_WORDING = regex.compile(r"[^\p{Letter}\p{Mark}\p{Number}]+")
 _NOT_ASCII_WORDING = bytes(code for code in range(128) if not chr(code).isalnum())
-_NO_SIGNS = re.compile(r"""([A-Za-z ,;:'"?]++|[0-9]++(?![ ,:][0-9]|['"]))*+[.!]?""")
+_NO_SIGNS = re.compile(r"""([A-Za-z ,;:'"?]++|[0-9]++(?![ ,:;]+[0-9]|['"]))*+[.!]?""")
 _WORDING_AND_SIGNS = regex.compile(
     r"""
       [\p{Letter}\p{Mark}\p{Number}\p{Symbol}\#%‰&@*/\\_()\[\]{}]+
-    | (?<=\d) (?: [\s.,:](?=\d) | ['"′″] )  # 1.5, 1 5 and 5'
-    | (?<!\S) \. (?=\w)                     # .5 and .NET
+    | (?<=\d) (?: [\s.,:;]+(?=\d) | ['"′″] | !(?=\s*[\w?]) )  # 1.5, 1 5, 5' and 5!
+    | (?<![\p{L}\p{M}.?!]) \. (?=\d) | (?<!\S) \. (?=\w)     # $.50 and .NET
     | ! (?==)
+    | (?<=\b\p{L}\s?) \p{Dash} (?=\s?\p{L}\b)                 # x - y
     | (?! (?<=[\p{L}\p{M}]).\p{L} | (?<=[\p{L}\p{M}]\s).\s\p{L} ) \p{Dash}  # -5 and O-
     """,
     regex.VERBOSE,

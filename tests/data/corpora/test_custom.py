@@ -188,7 +188,7 @@ def test_a_broken_file_is_named(name, content, message, read):
 
 def test_plain_sentences_keep_their_commas_and_quotes(read):
     lines = [pair[0] for pair in PAIRS] + ['"Quoted"']
-    dataset = read("sentences.txt", "\n".join([*lines, "", "na"]).encode())
+    dataset = read("sentences.txt", "\n".join([*lines, "", "quoted"]).encode())
     assert clusters(dataset) == sorted([line] for line in lines)
     assert dataset.dropped == {"empty rows": 1, "repeated sentences": 1}
 
@@ -230,15 +230,25 @@ def test_a_label_by_any_name_is_noticed_however_late_it_varies(values, read):
     assert sum(len(cluster) == 2 for cluster in found) == 1101
 
 
+@pytest.mark.parametrize(
+    "name, values", [("check", ["same", "close", "far", "off"]), ("match", range(0, 100, 7))]
+)
+def test_a_label_with_more_values_is_asked_for(name, values, read):
+    rows = [[f"Is {n} late?", f"Is {n} overdue?", values[n % len(values)]] for n in range(12)]
+    with pytest.raises(ParalabError, match=f"--label {name}"):
+        read("a.csv", delimited([[*HEADER, name], *rows]))
+
+
 def test_ids_dates_and_notes_are_no_labels(read):
     rows = [[n, 2 * n + 1, *pair, "2020-01-01", "odd" * (n == 1)] for n, pair in enumerate(PAIRS)]
     content = delimited([["", "id", *HEADER, "day", "note"], *rows])
     assert clusters(read("a.csv", content)) == sorted(map(sorted, PAIRS))
 
 
-@pytest.mark.parametrize("blank", ["N/A", "#REF!", "nan", "0"])
+@pytest.mark.parametrize("blank", ["N/A", "#REF!", "nan", "0", "#NV", "Loading..."])
 def test_what_stands_for_a_missing_sentence_chains_no_rows(blank, read):
-    dataset = read("a.csv", delimited([HEADER, *PAIRS, ["Why?", blank], ["Who?", blank]]))
+    other = blank if blank.startswith("#") else blank.swapcase()
+    dataset = read("a.csv", delimited([HEADER, *PAIRS, ["Why?", blank], ["Who?", other]]))
     assert clusters(dataset) == sorted(map(sorted, PAIRS))
     assert dataset.dropped["cells with an error, a placeholder or only a number"] == 2
 

@@ -54,6 +54,7 @@ class _Sheet:
     def __init__(self, xml: bytes) -> None:
         from lxml import etree
         from openpyxl.utils import coordinate_to_tuple
+        from openpyxl.worksheet.cell_range import CellRange
 
         self.root = etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
         self.data = self.root.find("{*}sheetData")
@@ -68,10 +69,16 @@ class _Sheet:
             self.rows[line] = row, cells
         filled = [(n, i) for n, (_, own) in self.rows.items() for i in own if len(own[i])]
         self.height, self.width = map(max, zip(*filled, strict=True))
+        self.merged: dict[int, Cells] = {}  # what a row shows of the cells above it
+        for span in (CellRange(own.get("ref")) for own in self.root.iterfind(".//{*}mergeCell")):
+            if (cell := self.rows.get(span.min_row, (0, {}))[1].get(span.min_col)) is not None:
+                for line in range(span.min_row, min(span.max_row, self.height) + 1):
+                    self.merged.setdefault(line, {})[span.min_col] = cell
 
     def repeat(self, line: int) -> int:
-        """In a copy, a formula gives way to its saved value."""
-        cells = {i: deepcopy(cell) for i, cell in self.rows[line][1].items() if i <= self.width}
+        """In a copy, a formula gives way to its saved value, and a merged cell is filled."""
+        shown = self.rows[line][1] | self.merged.get(line, {})
+        cells = {i: deepcopy(cell) for i, cell in shown.items() if i <= self.width}
         for cell in cells.values():
             if (formula := cell.find("{*}f")) is not None:
                 formula.attrib.clear()

@@ -14,7 +14,7 @@ from paralab.data.corpora.rows import usable_rows
 from paralab.data.dataset import Dataset
 from paralab.data.files.file import File, find, read_lines
 from paralab.data.files.table import ERROR, TABLE_SUFFIXES, Row, Table, read_table
-from paralab.data.keys import loose_key
+from paralab.data.keys import loose_key, strict_key
 from paralab.errors import ParalabError
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,8 @@ _SPLITS = {
     **dict.fromkeys(["valid", "validation", "val", "dev", "development"], "valid"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
-_BLANK = re.compile(r"n/?a|nan|null|none|nil|tbd|todo|<na>|\\n", re.IGNORECASE)  # if it recurs
+# If it recurs. Spreadsheets have errors such as #NV in each language.
+_BLANK = re.compile(r"n[/.]?a\.?|nan|null|none|nil|tbd|todo|<na>|\\n|#\S+|loading[.…]+", re.I)
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _SUFFIXES = "|".join(map(re.escape, [*TABLE_SUFFIXES, ".txt"]))
 _FILES = rf"(?!readme|licen[cs]e|manifest|dataset_(info|dict)|state\.json|cache-).*({_SUFFIXES})"
@@ -171,15 +172,19 @@ def _sentences(
     def texts(row: Row) -> list[str]:
         return [text for column in layout.texts for text in row.texts(column)]
 
-    blanks = Counter(text for row in table.head for text in texts(row) if _BLANK.fullmatch(text))
+    def blanks_in(texts: list[str]) -> Iterator[str]:
+        return map(strict_key, filter(_BLANK.fullmatch, texts))
+
+    blanks = Counter(key for row in table.head for key in blanks_in(texts(row)))
     for row in rows:
         own = texts(row)
         if len(own) == len(layout.texts) and all(" " in text for text in own):  # most rows
             yield row, own
             continue
         if row.record.line > table.head[-1].record.line:
-            blanks.update(filter(_BLANK.fullmatch, own))
-        kept = [text for text in own if blanks[text] < 2 and not _NUMBER.fullmatch(text)]
+            blanks.update(blanks_in(own))
+        kept = [s for s in own if not (_BLANK.fullmatch(s) and blanks[strict_key(s)] > 1)]
+        kept = [text for text in kept if not _NUMBER.fullmatch(text)]
         errors = sum(bool(ERROR.fullmatch(str(row.cells.get(key)))) for key in layout.texts)
         for _ in range(errors + len(own) - len(kept)):
             builder.drop("cells with an error, a placeholder or only a number", table.where(row))

@@ -113,7 +113,8 @@ def _usual_texts(table: Table) -> list[str]:
     elif len(numbered := columns.matching(table, columns.NUMBERED)) > 1:
         found = numbered
     else:
-        worded = [key for key in columns.matching(table, *columns.TEXTS) if _has_words(table, key)]
+        usual = columns.matching(table, *columns.TEXTS)
+        worded = [key for key in usual if columns.has_words(table, key)]
         sources = [key for key in worded if columns.SOURCE.fullmatch(key)]
         others = [key for key in worded if key not in sources]
         found = sources + others if len(sources) <= 1 else []
@@ -163,12 +164,12 @@ def _is_one(table: Table, texts: list[str]) -> bool:
 
 
 def _are_labels(found: Counter[str]) -> bool:
-    """Two or three values that recur, or grades up to 10. A blank may stand for "no"."""
+    """Up to five values that recur, or grades up to 10. A blank may stand for "no"."""
     filled = [value for value in found if value]
     recur = sum(map(found.__getitem__, filled)) > len(filled)
     graded = all(re.fullmatch(r"[-+]?(\d|10)([.,]\d+)?", value) for value in filled)
     fractions = any(re.search(r"[.,]0*[1-9]", value) for value in filled)
-    return len(found) > 1 and ((recur and (len(filled) <= 3 or graded)) or (graded and fractions))
+    return len(found) > 1 and ((recur and (len(filled) <= 5 or graded)) or (graded and fractions))
 
 
 def _is_flag(table: Table, key: str) -> bool:
@@ -181,12 +182,6 @@ def _is_flag(table: Table, key: str) -> bool:
 def _is_index(table: Table, key: str) -> bool:
     values = _values(table, key)
     return any(values == [str(n + first) for n in range(len(values))] for first in (0, 1))
-
-
-def _has_words(table: Table, key: str) -> bool:
-    """So that a "target" of 0 and 1, or a "source" of "wiki", is not taken for a sentence."""
-    values = _values(table, key)
-    return not values or any(" " in value or not value.isascii() for value in values)
 
 
 def _prose_columns(table: Table) -> list[str]:

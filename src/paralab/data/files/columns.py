@@ -1,5 +1,6 @@
 """Which columns hold sentences: those that a user names, or that have a usual name."""
 
+import logging
 import re
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
@@ -9,6 +10,8 @@ from paralab.data.files.file import File, read_lines
 from paralab.data.files.header import NAMED, column_key
 from paralab.data.files.table import TABLE_SUFFIXES, Row, Table, read_table
 from paralab.errors import ParalabError
+
+log = logging.getLogger(__name__)
 
 # For each file, the flag of the role that each of its columns fills.
 Taken = dict[Path, dict[str, str]]
@@ -24,13 +27,19 @@ REFERENCE = re.compile(rf"(reference|ref|target|tgt|{_PARAPHRASE})({_TEXT})?s?\d
 OUTPUT = re.compile(rf"(output|prediction|hypothesis|generated|{_PARAPHRASE})({_TEXT})?s?\d*")
 TEXTS = (NUMBERED, SOURCE, REFERENCE, OUTPUT)
 LABEL = re.compile(r"(gold)?labels?|(is)?duplicate|isparaphrase|quality")
-GRADE = re.compile(r"\w*(score|similarity|relatedness)|rating")
+GRADE = re.compile(r"\w*(score|similarity|relatedness)|rating|grade|match|verdict|judge?ment")
 CLUSTER = re.compile(r"(cluster|group)(id)?|paraphrasesetid")
 SPLIT = re.compile(r"split")
 
 
 def matching(table: Table, *patterns: re.Pattern[str]) -> list[str]:
     return [key for key in table.columns if any(pattern.fullmatch(key) for pattern in patterns)]
+
+
+def has_words(table: Table, key: str) -> bool:
+    """So that a "target" of 0 and 1, or a "source" of "wiki", is not taken for a sentence."""
+    values = [text for row in table.head for text in row.texts(key)]
+    return not values or any(" " in value or not value.isascii() for value in values)
 
 
 def named(table: Table, name: str) -> str:
@@ -91,7 +100,7 @@ class Column(NamedTuple):
         return self.file.suffix not in TABLE_SUFFIXES and self.name is None and not self.header
 
     def read(self, taken: Taken | None = None) -> Iterator[list[str]]:
-        """The texts of each item. A blank line is an item; a table's empty row is not."""
+        """The texts of each item. A blank line or record is an item; a grid's empty row is not."""
         if self.is_lines:
             yield from ([line] for line in read_lines(self.file))
             return
@@ -99,7 +108,8 @@ class Column(NamedTuple):
         for row in table.rows:
             if any(isinstance(row.cells.get(key), dict) and not row.texts(key) for key in keys):
                 raise ParalabError(f"{table.where(row)} holds an object, not a text. Flatten it.")
-            if len(table.columns) == 1 or not (row.is_empty or table.repeats_header(row)):
+            is_item = len(table.columns) == 1 or isinstance(row.record.cells, dict)
+            if is_item or not (row.is_empty or table.repeats_header(row)):
                 yield [text for key in keys for text in row.texts(key)] or [""]
 
     def table(self, taken: Taken | None = None) -> tuple[Table, list[str]]:
@@ -127,6 +137,7 @@ class Column(NamedTuple):
     def _choose(self, table: Table, taken: Container[str]) -> list[str]:
         usual = matching(table, self.usual) or (table.columns if len(table.columns) == 1 else [])
         free = [key for key in usual if key not in taken] or usual
+        free = [key for key in free if has_words(table, key)] or free
         # "paraphrase" may be a system's or a person's, so any plainer name comes first.
         found = [key for key in free if not (OUTPUT.fullmatch(key) and REFERENCE.fullmatch(key))]
         if len(found := found or free) == 1 or (found and self.usual is REFERENCE):
@@ -149,6 +160,8 @@ def _fitting(table: Table) -> Iterator[Row]:
 
 def read_aligned(sources: Sequence[Column]) -> list[list[list[str]]]:
     """Each item's texts, from each file. Blank lines after the last text of all do not count."""
+    if any(not own._replace(header=None).is_lines for own in sources):  # --header is the tables'
+        sources = [s if not (bare := s._replace(header=None)).is_lines else bare for s in sources]
     references = {s.file.path.resolve() for s in sources if s.is_lines and s.usual is REFERENCE}
     for own in sources:
         if own.is_lines and own.usual is not REFERENCE and own.file.path.resolve() in references:
@@ -156,6 +169,8 @@ def read_aligned(sources: Sequence[Column]) -> list[list[list[str]]]:
     taken: Taken = {}
     named_first = sorted(sources, key=lambda own: own.name is None)
     read = {own: [[s.strip() for s in texts] for texts in own.read(taken)] for own in named_first}
+    for path, roles in taken.items():
+        log.info("%s: %s", path.name, ", ".join(f"{flag} {key}" for key, flag in roles.items()))
     files = [read[own] for own in sources]
     count = max((i + 1 for items in files for i, own in enumerate(items) if any(own)), default=0)
     if any(len(items) < count for items in files):

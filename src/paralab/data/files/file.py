@@ -34,7 +34,8 @@ class File(NamedTuple):
     @property
     def name(self) -> str:
         """In lower case, and without the ending of any compression."""
-        return _COMPRESSED.sub("", PurePosixPath(self.member or self.path.name).name.lower())
+        name = _COMPRESSED.sub("", PurePosixPath(self.member or self.path.name).name.lower())
+        return re.sub(r"\.(parquet\.(gzip|snappy)|pq)$", ".parquet", name)
 
     @property
     def suffix(self) -> str:

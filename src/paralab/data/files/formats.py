@@ -131,17 +131,20 @@ def worksheet(file: File, name: str | None) -> Any:
 
 def workbook_records(file: File, sheet: str | None) -> Iterator[Record]:
     """Up to the last value. A formula gives the one that was saved with it."""
+    from openpyxl.utils.escape import unescape
+
     done = 0
     with explained(file):
         for number, cells in enumerate(worksheet(file, sheet).values, start=1):
             if any(cell not in (None, "") for cell in cells):
                 yield from (Record(empty, []) for empty in range(done + 1, number))
-                yield Record(done := number, list(cells))
+                own = [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
+                yield Record(done := number, own)
 
 
 def arrow_records(file: File) -> Iterator[Record]:
     """Of Parquet, or of what `datasets` saved: one shard, or the folder of one split."""
-    from pyarrow import ipc, parquet
+    from pyarrow import ipc, parquet, types
 
     shards = (
         list(map(File, sorted(file.path.glob("data-*.arrow")))) if file.path.is_dir() else [file]
@@ -160,6 +163,9 @@ def arrow_records(file: File) -> Iterator[Record]:
                 info = json.loads((batch.schema.metadata or {}).get(b"huggingface", "{}"))
                 features = info.get("info", {}).get("features", {}).items()
                 names = {k: dict(enumerate(v["names"])) for k, v in features if "names" in v}
+                for i, field in enumerate(batch.schema):  # Python's times hold no nanoseconds
+                    if types.is_temporal(field.type):
+                        batch = batch.set_column(i, field.name, batch[i].cast("string"))
                 for row in batch.to_pylist():
                     classes = {key: names[key].get(row[key]) for key in names.keys() & row}
                     yield Record(number := number + 1, row | classes)

@@ -18,7 +18,10 @@ _is_number = re.compile(r"\W?\d[\d\W]*").fullmatch
 _is_closed = re.compile(r"\D[.?!。？]$").search
 _is_long = re.compile(r"(\S+\s+){3}").match
 _has_words = re.compile(r"\s").search
-_TRAITS = (_is_number, _is_closed, _is_long, _has_words)
+_is_lower, _is_word = re.compile(r"[a-z]").match, re.compile(r"\S+").fullmatch
+_is_year = re.compile(r"(19|20)\d\d").fullmatch
+_TRAITS = (_is_number, _is_closed, _is_long)  # of data, and seldom of a name
+_HABITS = (_is_lower, _is_word)  # which tell only if nearly all of a column has them
 
 
 def column_key(name: object) -> str:
@@ -41,15 +44,18 @@ def find_header(head: Sequence[Record], known: Known, given: bool | None = None)
         return Header([])
     if found := _by_names(grid, known):
         return found
-    place = next(i for i, count in enumerate(filled) if count >= min(2, max(filled)))
+    # Past any title. pandas leaves the name of an index empty.
+    full = (i for i, count in enumerate(filled) if count >= min(2, max(filled)))
+    place = 0 if filled[0] and grid[0][:1] == [""] and head[0].written else next(full)
     keys = list(map(column_key, grid[place]))
     if given:
         return Header(keys, place + 1)
     counts = list(map(str, range(len(keys))))
-    if len(keys) > 1 and keys in (counts, ["", *counts[:-1]]):  # pandas' columns without names
+    if keys in (counts, ["", *counts[:-1]]):  # pandas' columns without names
         return Header([], place + 1)
     recurs, _, unlike = _compared(grid, place)
-    is_a_row = (recurs or any(map(_is_number, grid[place]))) and not any(map(known, keys))
+    has_number = any(_is_number(cell) and not _is_year(cell) for cell in grid[place])
+    is_a_row = (recurs or has_number) and not any(map(known, keys))
     return Header([], doubt=head[place] if unlike and not is_a_row else None)
 
 
@@ -71,7 +77,11 @@ def _by_names(grid: Grid, known: Known) -> Header | None:
 def _is_header(grid: Grid, place: int, names: int, is_apart: bool) -> bool:
     """Unlike "question" among labels, and "Question?" among sentences."""
     recurs, like, unlike = _compared(grid, place)
-    if recurs or all(map(_is_closed, grid[place])):
+    own, beneath = grid[place], [row for row in grid[place + 1 :] if any(row)]
+    if recurs or all(map(_is_closed, own)) or (place and not beneath):
+        return False
+    is_cut = len(own) > 1 and 2 * sum(len(row) == 1 for row in beneath) > len(beneath)
+    if names == 1 and (is_cut or (place and any(map(_is_closed, own)))):  # "Question, why?"
         return False
     return (unlike or not like) if is_apart else (unlike and names > 1)
 
@@ -82,8 +92,10 @@ def _compared(grid: Grid, place: int) -> tuple[bool, bool, bool]:
     for i, cell in filter(itemgetter(1), enumerate(own)):
         rows = (row for row in grid[place + 1 :] if row != own)  # joined files repeat a header
         beneath = [row[i] for row in rows if any(row[i : i + 1])]
-        usual = [has for has in _TRAITS if len(list(filter(has, beneath))) > 0.6 * len(beneath)]
+        counts = {has: len(list(filter(has, beneath))) for has in (*_TRAITS, _has_words, *_HABITS)}
+        most, nearly_all = 0.6 * len(beneath), max(0.9 * len(beneath), 1)
+        usual = [has for has, n in counts.items() if n > (nearly_all if has in _HABITS else most)]
         recurs |= cell in beneath
-        like |= any(has(cell) for has in usual if has is not _has_words)
+        like |= any(has(cell) for has in usual if has in _TRAITS)
         unlike |= not all(has(cell) for has in usual)
     return recurs, like, unlike

@@ -27,7 +27,7 @@ ERROR = re.compile(r"#(N/A|NAME\?|(VALUE|REF|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!)"
 
 # A list as pandas saves it. One that was a NumPy array has no commas.
 _ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_LIST = re.compile(rf"\[(\s*+({_ITEM})\s*+,?)++\s*\]")
+_LIST = re.compile(rf"\[(\s*+({_ITEM}|None|nan)\s*+,?)*+\s*\]")
 
 
 class Row(NamedTuple):
@@ -91,16 +91,16 @@ def read_table(
 def _from_lines(file: File, known: Known, header: bool | None) -> Table:
     [lines], is_text = tee(read_lines(file, keep_ends=True), 1), file.suffix not in TABLE_SUFFIXES
 
-    def shape(delimiter: str) -> tuple[int, bool, int]:
-        """The header's known names, whether tabs part the rows, and the number of columns."""
+    def shape(delimiter: str) -> tuple[int, int, int]:
+        """The header's known names, how surely this parts the rows, and the number of columns."""
         head = list(islice(formats.delimited_records(tee(lines)[1], delimiter), 100))
-        found = find_header(head, known)
+        found = find_header(head, known, header)
         # In a text file a comma is prose, unless the very first line is plainly a header.
         is_prose = is_text and delimiter != "\t"
         if found.known > is_text and not (is_prose and found.rows_from > 1):
-            return found.known, False, len(found.keys)
+            return found.known, 0, len(found.keys)
         width = 1 if is_prose else _usual_width(head, delimiter)
-        return 0, delimiter == "\t" and width > 1, width
+        return 0, _sureness(head, delimiter) if width > 1 else 0, width
 
     shapes = {delimiter: shape(delimiter) for delimiter in "\t,;|"}
     delimiter, (names, _, width) = max(shapes.items(), key=lambda item: item[1])
@@ -124,6 +124,14 @@ def _usual_width(head: list[Record], delimiter: str) -> int:
         return 1
     [(usual, count)] = widths.most_common(1)
     return usual if count > 0.8 * len(rows) else 1 if any(map(any, prose)) else max(widths)
+
+
+def _sureness(head: list[Record], delimiter: str) -> int:
+    """Tabs first, then valid CSV, unless its commas are decimal, then any that parts all alike."""
+    rows = [own for own in head if own.written.strip()]
+    is_even = len({len(own.cells) for own in rows}) == 1
+    is_standard = any(re.search(r"\D,|,\D", own.written) for own in rows)
+    return {"\t": 3, ",": 2 * (is_even and is_standard)}.get(delimiter, is_even)
 
 
 def _prose_breaks(record: Record) -> list[bool]:
