@@ -24,7 +24,8 @@ help:
 	@echo "make bench [DATASET=quora] [RUN=folder]"
 
 train-%: dataset
-	@$(BIN)/paralab train $* $(DATA) $${RUN:+--out "$$RUN"} $(ARGS)
+	@own="experiments/$*-$$DATASET.yaml"; [ "$$DATASET" != sample -a -f "$$own" ] || own=; \
+	$(BIN)/paralab train $* $(DATA) $${own:+--config "$$own"} $${RUN:+--out "$$RUN"} $(ARGS)
 
 dataset: $(READY)
 	@if [ -n "$$RAW" ] || [ "$$DATASET" != sample -a ! -f "data/$$DATASET/manifest.json" ]; then \

@@ -79,3 +79,12 @@ def test_make_passes_flags_to_prepare(tmp_path, monkeypatch):
     assert paralab_calls(line, tmp_path) == [
         shlex.split("prepare custom --raw a.csv --columns A B")
     ]
+
+
+def test_make_passes_a_users_recipe_for_the_corpus(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    line = "make train-ruler DATASET=custom"
+    assert paralab_calls(line, tmp_path)[-1] == shlex.split("train ruler --data data/custom")
+    Path("experiments").mkdir()
+    Path("experiments/ruler-custom.yaml").touch()
+    assert paralab_calls(line, tmp_path)[-1][-2:] == ["--config", "experiments/ruler-custom.yaml"]

@@ -1,7 +1,10 @@
 import os
 import socket
+from types import SimpleNamespace
 
 import pytest
+import torch
+import torch.distributed as dist
 from lightning_fabric.plugins.environments import LightningEnvironment, SLURMEnvironment
 
 from paralab.errors import ParalabError
@@ -68,3 +71,17 @@ def test_gloo_listens_where_other_nodes_reach_it(
     monkeypatch.setattr(socket, "gethostbyname", lambda _: address)
     distributed.keep_gloo_off_loopback()
     assert os.environ.get("GLOO_SOCKET_IFNAME") == interface
+
+
+def test_processes_that_have_met_wait_long_for_each_other(monkeypatch):
+    def meet():
+        dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+
+    monkeypatch.setenv(distributed.LAUNCHER, "0")
+    monkeypatch.setattr(distributed, "Fabric", lambda **_: SimpleNamespace(launch=meet))
+    try:
+        with distributed.connected(TrainerSettings(accelerator="cpu", devices=2)):
+            waits = dist.group.WORLD._get_backend(torch.device("cpu")).options._timeout
+    finally:
+        dist.destroy_process_group()
+    assert waits.days == 7

@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 import subprocess
@@ -120,7 +121,39 @@ def test_a_built_package_has_the_recipes(tmp_path):
     assert {path.stem for path in tmp_path.glob("paralab/recipes/*.yaml")} >= set(KINDS)
 
 
-def test_a_named_recipe_takes_the_place_of_the_default():
+def test_a_file_with_a_few_settings_changes_the_default_as_flags_do(recipe):
+    flags = ["--seed=3", "--alpha.steps=7", "--alpha.learning_rate=1e-4"]
+    own = request("--data=mine.csv", "--config", recipe)
+    assert own.settings == request("--data=mine.csv", *flags).settings
+    assert own.settings.beta.steps == 700
+    assert own.recipes == f"{recipe}, over {recipes.FOLDER / 'ruler.yaml'}"
+
+
+@pytest.mark.parametrize("flag", ["--beta.pretrained=google/flan-t5-small", "--decoding.loose=8"])
+def test_a_flag_turns_off_the_recipes_settings_but_not_another_flag(flag):
+    separator = ["--data=mine.csv", "--beta.separator=true"]
+    assert request(*separator).settings.beta.pretrained is None
+    with pytest.raises(ParalabError, match=f"turns off {flag[2:].split('=')[0]}"):
+        request(*separator, flag)
+
+
+def test_real_data_gets_the_tag_without_which_paraphrases_harm_a_translator():
+    settings = parse_request(NMT, NmtSettings, ["--data=mine"]).settings
+    assert settings.tagged and settings.rewording.n == 2
+
+
+def test_a_runs_report_counts_test_items_that_were_in_training(paralab_command, tmp_path):
+    pairs = [[f"Is {n} late?", f"Is {n} overdue?"] for n in range(9)]
+    Dataset("custom", False, pairs[:6], pairs[8:], pairs[4:8]).save(tmp_path / "mine")
+    data, run = f"--data={tmp_path}/mine", tmp_path / "run"
+    report = paralab_command("train", "tfidf", data, "--out", run, "--wandb.mode=disabled")
+    assert "seen in training" in report.out
+    assert json.loads((run / "metrics.json").read_text())["scores"]["seen_in_training"] == 2
+    alone = (run / "model").rename(tmp_path / "alone")
+    assert "Leaks are not checked" in paralab_command("evaluate", alone, data, "--preset=paper").err
+
+
+def test_a_whole_recipe_takes_the_place_of_the_default():
     scratch = ["--config", EXPERIMENTS / "ruler-scratch.yaml"]
     assert request(*scratch, "--data", "mine.csv").settings == request(*scratch).settings
 

@@ -187,10 +187,11 @@ def test_the_sample_is_public_until_a_users_test_set_joins_it(tmp_path):
     [
         ("quora", [QUORA], [], True),
         ("wikianswers-separator-pairs", ["data_paralex.zip"], [], True),
-        ("mscoco", ["captions_train2017.json.gz", "captions_val2017.json.gz"], [], True),
+        ("mscoco", ["annotations_trainval2017.zip"], [], True),
         ("quora", [QUORA], ["--wandb.log_text=false"], False),
         ("quora", ["tickets.csv"], [], False),
-        ("mscoco", ["captions_train2017.json", "captions_val.json"], [], False),
+        ("mscoco", ["captions_train2017.json"], [], False),
+        ("wikianswers", ["part-00000"], [], False),
         ("quora-given-test", [QUORA, f"test: {QUORA}"], [], False),
         ("quora", [], [], False),
         ("quora", ["questions.csv"], [], False),

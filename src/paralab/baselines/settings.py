@@ -1,4 +1,4 @@
-"""The baselines' settings. The defaults are sized for the sample; experiments/ has recipes."""
+"""The baselines' settings. The defaults are sized for the sample; recipes/ has the real ones."""
 
 from dataclasses import dataclass, field
 from typing import Literal

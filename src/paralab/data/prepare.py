@@ -27,11 +27,11 @@ PUBLISHED = {
 }
 CORPORA = (*PUBLISHED, "sample", "common", "custom")
 
-# Without their endings. "train" could be anyone's.
+# Without their endings. Users' own files are named train, part-00000 or captions_train2017 too.
 _PUBLISHERS_FILES = {
     "quora": r"quora_duplicate_questions|QQP|QQP-clean|data_qqp",
-    "wikianswers": r"wikianswers-paraphrases-1|word_alignments|questions|part-\d+|data_paralex",
-    "mscoco": r"annotations_trainval2017|captions_(train|val)2017",
+    "wikianswers": r"wikianswers-paraphrases-1|data_paralex",
+    "mscoco": r"annotations_trainval2017",
     "twitter": r"Twitter_URL_Corpus_\w+",
 }
 

@@ -1,6 +1,10 @@
 # The translation experiment on a real bitext, for two CPU cores.
-# The translators are those of experiments/augmentation/de.yaml, which was tuned on Multi30k.
+# The paraphrases' number, the tag and the translators are those of
+# experiments/augmentation/de.yaml, which was tuned on Multi30k.
 valid_items: 500
+rewording:
+  n: 2
+tagged: true
 network:
   dropout: 0.2
 stage:

@@ -1,4 +1,4 @@
-"""RULER's settings. The defaults are sized for the sample; experiments/ has recipes for Quora."""
+"""RULER's settings. The defaults are sized for the sample; recipes/ has those for real data."""
 
 import math
 from dataclasses import dataclass, field

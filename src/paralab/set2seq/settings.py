@@ -1,4 +1,4 @@
-"""set2seq's settings. The defaults are sized for the sample; experiments/ has other recipes."""
+"""set2seq's settings. The defaults are sized for the sample; recipes/ has those for real data."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal

@@ -16,7 +16,7 @@ from jsonargparse import ArgumentParser
 from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
 from paralab.recipes import default_recipe
-from paralab.settings import build_settings, flatten, one_line
+from paralab.settings import build_settings, flatten, one_line, require
 from paralab.training.settings import FREE_TEXT, FREE_TO_CHANGE, RunSettings
 
 LONGEST_READABLE_SUFFIX = 40
@@ -30,6 +30,12 @@ class Request(NamedTuple):
     out: Path | None
     recipe: Path | None
     overrides: dict[str, Any]  # the flags that depart from the recipe
+    default: Path | None  # the package's recipe, if it is in use
+
+    @property
+    def recipes(self) -> str:
+        used = dict.fromkeys(filter(None, (self.recipe, self.default)))
+        return ", over ".join(map(str, used)) or "none, so the sample's quick defaults"
 
     @property
     def names_files(self) -> bool:
@@ -63,16 +69,27 @@ def parse_request(
         ) from error
     paths = {name: given.pop(name, None) for name in ("data", "out", "config")}
     data, out, recipe = (None if p is None else Path(p).expanduser() for p in paths.values())
-    prepared = _prepared_name(data)
-    if recipe is None and prepared.split("-")[0] != "sample":
-        recipe = default_recipe(method, prepared)
-    written = {} if recipe is None else flatten(_read_recipe(recipe))
+    prepared, written = _prepared_name(data), _read_recipe(recipe)
+    default = None if prepared.split("-")[0] == "sample" else default_recipe(method, prepared)
+    beneath = _read_recipe(default)
+    # A file that leaves out a stage's steps only changes the default: it would get the sample's.
+    if recipe and all(key in written for key in beneath if key.endswith(".steps")):
+        default, beneath = None, {}
     try:
-        base = flatten(asdict(build_settings(kind, written)))
+        base = flatten(asdict(_settings(kind, beneath, written)))
     except ParalabError as error:
         raise ParalabError(f"{recipe}: {error}") from error
-    overrides = {key: value for key, value in sorted(flatten(given).items()) if value != base[key]}
-    return Request(build_settings(kind, base | overrides), data, out, recipe, overrides)
+    flags = dict(sorted(flatten(given).items()))
+    overrides = {key: value for key, value in flags.items() if value != base[key]}
+    return Request(_settings(kind, base, flags), data, out, recipe or default, overrides, default)
+
+
+def _settings(kind: type[RunSettings], beneath: dict[str, Any], own: dict[str, Any]) -> RunSettings:
+    """One setting may turn off another that lies `beneath`, but not one of the user's `own`."""
+    final = flatten(asdict(settings := build_settings(kind, beneath, own)))
+    lost = [key for key, value in own.items() if value and not final.get(key, True)]
+    require(not lost, f"another setting turns off {' and '.join(lost)}; --help says which")
+    return settings
 
 
 def _prepared_name(data: Path | None) -> str:
@@ -89,7 +106,7 @@ def _parser(kind: type[RunSettings], prog: str) -> ArgumentParser:
     parser = ArgumentParser(
         prog=prog, usage="%(prog)s [options]", description=about, exit_on_error=False
     )
-    purpose = "a YAML recipe, in place of the one that real data gets; flags override either"
+    purpose = "a YAML recipe, or changes to the one that real data gets; flags override either"
     parser.add_argument("--config", metavar="RECIPE", help=purpose)
     parser.add_argument("--data", metavar="DIR", help="what to train on; else the sample")
     parser.add_argument("--out", metavar="RUN", help="a new folder; else runs/METHOD-DATASET")
@@ -97,11 +114,13 @@ def _parser(kind: type[RunSettings], prog: str) -> ArgumentParser:
     return parser
 
 
-def _read_recipe(path: Path) -> dict[str, Any]:
+def _read_recipe(path: Path | None) -> dict[str, Any]:
+    if path is None:
+        return {}
     try:
         values = yaml.safe_load("\n".join(read_lines(path))) or {}
     except yaml.YAMLError as error:
         raise ParalabError(f"{path} is not valid YAML: {one_line(error)}") from error
     if not isinstance(values, dict):
         raise ParalabError(f"{path} is not a recipe: expected lines such as `seed: 1`.")
-    return values
+    return flatten(values)

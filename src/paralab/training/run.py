@@ -55,7 +55,7 @@ class Run:
             public = is_public(data) if isinstance(data, Dataset) else not request.names_files
             run = cls(path, method, data.label, settings, public)
             if is_main_process():
-                log.info("Recipe: %s", request.recipe or "none, so the sample's quick defaults")
+                log.info("Recipe: %s", request.recipes)
                 log.info("Device: %s", run.hardware)
             stack.enter_context(run.experiment)
             yield run

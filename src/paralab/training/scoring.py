@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from paralab.data.dataset import Dataset
+from paralab.data.splits import clear_of
 from paralab.decoding.answer import Answer
 from paralab.decoding.paraphraser import Paraphraser
 from paralab.evaluation.evaluate import evaluate, items
@@ -39,6 +40,8 @@ def score(models: Mapping[str, Paraphraser], protocol: str, dataset: Dataset, ru
     clusters = items(dataset, split, run.settings.report_items)
     with run.clock.timing("evaluation"):
         results = [evaluate(model, clusters, protocol, preset) for model in models.values()]
-    scores = {name: own.scores for name, own in zip(models, results, strict=True)}
+    leaks = len(clusters) - len(clear_of(dataset.train, clusters))  # in splits kept as given
+    seen = {"seen_in_training": leaks} if leaks else {}
+    scores = {name: own.scores | seen for name, own in zip(models, results, strict=True)}
     title = f"Scores on {len(clusters):,} {split} items of {dataset.label}"
     return Scored(results[0].answers, results[0].records, scores, {title: score_table(scores)})

@@ -34,6 +34,8 @@ def warn_of_leaks(model: Path | str, clusters: Sequence[Cluster]) -> int:
                 len(clusters),
                 model,
             )
+    elif model.is_dir():
+        log.warning("Leaks are not checked: %s has no %s from its run.", model, FILE_NAME)
     return leaks
 
 
