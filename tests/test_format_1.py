@@ -11,16 +11,31 @@ import pytest
 
 import paralab
 from paralab.data.dataset import Dataset
+from paralab.evaluation.protocols import PROTOCOLS, score
 
 FOLDER = Path(__file__).parent / "fixtures" / "format-1"
 QUESTION = "Is it hard to play jazz piano?"
-# How each one's first output begins, and its probability per token.
-MODELS = {
-    "ruler": ("Would it be tough to play jazz piano?", 0.97),
-    "ruler-fine-tuned": ("Would it be tough to", 0.38),
-    "set2seq": ("Is it hard to t", 0.64),
-    "translator": ("Is it hard to t", 0.78),
-}
+MODELS = ["ruler", "ruler-fine-tuned", "set2seq", "translator"]
+# What they write for the dataset's held-out inputs in float32, and the scores of that. Only a
+# change that is meant to alter the outputs may touch this file.
+PINNED = FOLDER.with_name("format-1-outputs.json")
+
+
+def outputs_and_scores(name, preset):
+    dataset = Dataset.load(FOLDER / "dataset")
+    sources, references = zip(*((c[0], c[1:]) for c in dataset.valid + dataset.test), strict=True)
+    found = paralab.load(FOLDER / name).paraphrase(sources, 2, preset=preset)
+    best = [paraphrases[0].text if paraphrases else "" for paraphrases in found]
+    scores = {protocol: score(best, sources, references, protocol) for protocol in PROTOCOLS}
+    return {
+        "outputs": [[[p.text, p.rule] for p in paraphrases] for paraphrases in found],
+        "ranks": [round(p.score, 5) for paraphrases in found for p in paraphrases],
+        "scores": {
+            f"{protocol} {figure}": round(scored[figure], 6)
+            for protocol, scored in scores.items()
+            for figure in scored["intervals"]
+        },
+    }
 
 
 def test_the_dataset_opens_whole():
@@ -29,13 +44,19 @@ def test_the_dataset_opens_whole():
     assert (dataset.label, dataset.test[0][0]) == ("sample (synthetic)", QUESTION)
 
 
+@pytest.mark.parametrize("preset", ["paper", "fast", "best"])
 @pytest.mark.parametrize("name", MODELS)
-def test_a_model_opens_and_writes_what_it_did(name):
-    model = paralab.load(FOLDER / name)
-    [[first, *_]] = model.paraphrase([QUESTION], 2, preset="paper")
-    assert first.text.startswith(MODELS[name][0])
-    assert first.score == pytest.approx(MODELS[name][1], abs=0.05)
-    assert not name.startswith("ruler") or len(model.rules.entries) == 116
+def test_a_model_writes_and_scores_what_it_did(name, preset, monkeypatch):
+    monkeypatch.setattr("torch.cpu.get_capabilities", dict)  # as if it had no bfloat16
+    found, pinned = outputs_and_scores(name, preset), json.loads(PINNED.read_bytes())[name][preset]
+    assert found["outputs"] == pinned["outputs"]
+    assert found["ranks"] == pytest.approx(pinned["ranks"], abs=1e-3)
+    assert found["scores"] == pytest.approx(pinned["scores"], abs=1e-5)
+
+
+@pytest.mark.parametrize("name", MODELS[:2])
+def test_a_rulebook_opens_whole(name):
+    assert len(paralab.load(FOLDER / name).rules.entries) == 116
 
 
 def test_a_rules_stored_figure_is_not_passed_off_as_its_generalisability(paralab_command, tmp_path):
