@@ -27,12 +27,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from paralab.atomic import staged, write_text
-from paralab.data.keys import loose_key
-from paralab.data.stopwords import STOPWORDS
-from paralab.data.words import split_words
 from paralab.evaluation.bootstrap import Tally
-from paralab.set2seq.synonyms import all_synonyms
+from paralab.io import staged, write_text
+from paralab.set2seq.wordset import all_synonyms
+from paralab.text.words import STOPWORDS, alphanumeric_key, split_words
 
 SHOTS = (5, 10)
 SEEDS = 3
@@ -54,14 +52,18 @@ def examples(rows, seed):
 
 
 def unused(rows, drawn):
-    used = {loose_key(text) for own in drawn for text, _ in own}
-    return random.Random(0).sample([r for r in rows if loose_key(r[0]) not in used], UNUSED_ROWS)
+    used = {alphanumeric_key(text) for own in drawn for text, _ in own}
+    return random.Random(0).sample(
+        [r for r in rows if alphanumeric_key(r[0]) not in used], UNUSED_ROWS
+    )
 
 
 def unlabelled(rows, scored):
     """Sorted, since the file has its rows in the order of their intents."""
-    taken = {loose_key(text) for text, _ in scored}
-    return sorted({" ".join(text.split()) for text, _ in rows if loose_key(text) not in taken})
+    taken = {alphanumeric_key(text) for text, _ in scored}
+    return sorted(
+        {" ".join(text.split()) for text, _ in rows if alphanumeric_key(text) not in taken}
+    )
 
 
 def claim(folder, arguments):

@@ -18,10 +18,10 @@ from corpora import corpus
 
 import paralab
 from paralab.data.files.file import read_lines
-from paralab.decoding.settings import PRESETS
 from paralab.evaluation.evaluate import provenance, run_model, shares
 from paralab.evaluation.judges import judged, refuse_as_selector
 from paralab.evaluation.protocols import figures
+from paralab.inference.settings import PRESETS
 
 FIRST_LINE = {"test": 10, "valid": 5}
 

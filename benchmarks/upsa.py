@@ -19,16 +19,21 @@ from typing import get_args
 from corpora import corpus
 
 from paralab.cli import main
-from paralab.data.corpora.quora import build_quora
+from paralab.data.corpora import build_quora
 from paralab.data.dataset import Dataset
 from paralab.data.files.file import read_lines
-from paralab.data.resplit import around_test
-from paralab.evaluation.evaluate import provenance, run_model, score_records
-from paralab.evaluation.records import Record
-from paralab.set2seq.model import Set2SeqModel
+from paralab.data.splits import around_test
+from paralab.evaluation.evaluate import (
+    METRICS,
+    Record,
+    provenance,
+    run_model,
+    score_records,
+    write_results,
+)
+from paralab.model_folder import ModelFolder
+from paralab.set2seq.hybrid import HybridParaphraser
 from paralab.set2seq.settings import Decoder
-from paralab.training.model_folder import ModelFolder
-from paralab.training.run_folder import METRICS, write_results
 
 FIRST_LINE = {"test": 10, "valid": 5}
 RECIPE = Path(__file__).parents[1] / "experiments" / "set2seq.yaml"
@@ -55,7 +60,7 @@ def score(folder: Path, split: str) -> list[Path]:
         for name in ("sources", "references", "outputs")
     )
     clusters = Dataset.load(folder / "data").split(split)
-    model = Set2SeqModel.load(ModelFolder.open(folder / "run"))
+    model = HybridParaphraser.load(ModelFolder.open(folder / "run"))
     results = {system: folder / split / system for system in (*get_args(Decoder), "upsa")}
     for system, result in results.items():
         if result.exists():

@@ -9,12 +9,11 @@ import torch
 from hypothesis import settings
 
 from paralab.cli import main
-from paralab.data.corpus import Corpus
+from paralab.data.pairs import Corpus
 from paralab.data.sample import build_sample
-from paralab.nets.copy_transformer import CopyTransformer
-from paralab.nets.settings import NetworkSettings
-from paralab.nets.vocabulary import WordVocabulary
-from paralab.translation.settings import RoundTripSettings
+from paralab.models.transformer import CopyTransformer, NetworkSettings
+from paralab.models.vocabulary import WordVocabulary
+from paralab.set2seq.settings import RoundTripSettings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

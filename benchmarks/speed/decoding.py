@@ -3,11 +3,11 @@
 import torch
 from replay import timed
 
-from paralab.decoding.ctranslate import CTranslate2
-from paralab.decoding.search import search
-from paralab.decoding.settings import SearchSettings
-from paralab.nets.pretrained import Pretrained
-from paralab.translation.translator import Translator
+from paralab.inference.ctranslate import CTranslate2
+from paralab.inference.search import search
+from paralab.inference.settings import SearchSettings
+from paralab.models.pretrained import Pretrained
+from paralab.set2seq.roundtrip import Translator
 
 MODEL, PROMPT = "google/flan-t5-small", "translate English to German: "
 SENTENCES, BATCH, BEAM, MOST_PIECES = 256, 32, 4, 64

@@ -5,11 +5,10 @@ from unittest.mock import patch
 
 from replay import stages_of, timed
 
-from paralab.ruler.coverage import Coverage
-from paralab.ruler.evaluator import RuleEvaluator
-from paralab.ruler.generator import Example
+from paralab.ruler.evaluator import Coverage, RuleEvaluator
+from paralab.ruler.generator import Triple
+from paralab.ruler.rule import is_catch_all
 from paralab.ruler.rulebook import Entry, Rulebook
-from paralab.ruler.shape import is_catch_all
 
 PLAIN_QUERIES = 300
 SCALED_BATCHES = 60
@@ -25,7 +24,7 @@ def plain_score(query, evaluator) -> float:
         if cluster not in clusters and (draft := rule.transform(source)) is not None:
             clusters.add(cluster)
             [unaided], [aided] = (
-                evaluator.pg_alpha.losses([Example(source, hint, target)])
+                evaluator.pg_alpha.losses([Triple(source, hint, target)])
                 for hint in (source, draft)
             )
             helped += unaided - aided > settings.tau

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 
 from paralab.ruler.pipeline import Stages
 from paralab.ruler.settings import RulerSettings
+from paralab.training.generator import Lessons
 from paralab.training.recipe import parse_request
 from paralab.training.run import Run
-from paralab.writers.lessons import Lessons
 
 
 @contextmanager

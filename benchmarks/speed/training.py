@@ -7,11 +7,11 @@ import torch
 from replay import stages_of, timed
 from torch.utils.flop_counter import FlopCounterMode
 
-from paralab.data.datamodule import BATCHES_SORTED_TOGETHER
-from paralab.nets.devices import quickest_dtype
-from paralab.nets.vocabulary import PAD
+from paralab.data.text_datamodule import BATCHES_SORTED_TOGETHER
+from paralab.models.devices import quickest_dtype
+from paralab.models.vocabulary import PAD
 from paralab.ruler.mining import Mined
-from paralab.ruler.rulebook import FILE_NAME, Rulebook
+from paralab.ruler.rulebook import RULES_FILE, Rulebook
 from paralab.training.module import Seq2Seq
 
 # Batches are prepared a pool at a time. The timed steps are one pool, and the making of the next.
@@ -27,7 +27,7 @@ def matmul_rate(dtype) -> float:
 
 def measure(run, dataset) -> dict:
     flags = [f"--{s}.{k}" for s in ("alpha", "beta") for k in (f"steps={STEPS}", "validations=1")]
-    rules = Rulebook.read(run / "model" / FILE_NAME)
+    rules = Rulebook.read(run / "model" / RULES_FILE)
     with stages_of(run, dataset, *flags, "--checkpoint_minutes=60") as stages:
         mined = Mined(rules, {e.rule: -1 for e in rules.entries})
         alpha, first = _observed(stages.train_alpha)

@@ -4,10 +4,10 @@ import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
-from paralab.atomic import write_text
 from paralab.errors import ParalabError
+from paralab.io import write_text
+from paralab.model_folder import ModelFolder
 from paralab.ruler.rulebook import Rulebook
-from paralab.training.model_folder import ModelFolder
 
 from . import page, plot
 from .results import Result

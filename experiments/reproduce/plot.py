@@ -7,9 +7,9 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from paralab.atomic import staged
-from paralab.comparison.plots import COLOURS, COPY
+from paralab.evaluation.page import COLOURS, COPY
 from paralab.evaluation.protocols import get_protocol
+from paralab.io import staged
 
 from .results import Result
 from .tables import Table

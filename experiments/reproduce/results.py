@@ -9,12 +9,10 @@ from typing import Any, Self
 import numpy as np
 import yaml
 
-from paralab.atomic import write_text
-from paralab.evaluation.evaluate import as_items
+from paralab.config import flatten
+from paralab.evaluation.evaluate import METRICS, as_items, outputs_file, read_records
 from paralab.evaluation.protocols import get_protocol
-from paralab.evaluation.records import read_records
-from paralab.settings import flatten
-from paralab.training.run_folder import METRICS, outputs_file
+from paralab.io import write_text
 
 from .tables import Training, Trial
 

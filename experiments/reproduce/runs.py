@@ -11,11 +11,11 @@ from typing import Any
 
 import yaml
 
+from paralab.config import flatten
 from paralab.errors import ParalabError
+from paralab.evaluation.evaluate import CONFIG, METRICS
 from paralab.methods import get_method
-from paralab.settings import flatten
 from paralab.training.recipe import parse_request
-from paralab.training.run_folder import CONFIG, METRICS
 from paralab.training.settings import FREE_TO_CHANGE
 
 from .results import Result

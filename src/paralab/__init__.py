@@ -1,8 +1,7 @@
 """Paraphrase generation. The names in `__all__` are the public Python interface."""
 
-from paralab.decoding.answer import Paraphrase
-from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
+from paralab.inference.paraphraser import Paraphrase, Paraphraser
 from paralab.methods import load
 from paralab.version import __version__
 

@@ -9,18 +9,17 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from paralab.baselines import settings as baselines
+from paralab.config import flatten
 from paralab.data.bitext import Bitext
 from paralab.data.dataset import Dataset
 from paralab.data.prepare import open_dataset
-from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
+from paralab.inference.paraphraser import Paraphraser
+from paralab.model_folder import ModelFolder
 from paralab.ruler.settings import RulerSettings
-from paralab.set2seq.settings import Set2SeqSettings
-from paralab.settings import flatten
-from paralab.training.model_folder import ModelFolder
+from paralab.set2seq.settings import Set2SeqSettings, TranslatorSettings
 from paralab.training.recipe import Request
 from paralab.training.settings import RunSettings
-from paralab.translation.settings import TranslatorSettings
 
 
 class Method(NamedTuple):

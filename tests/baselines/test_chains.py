@@ -5,8 +5,7 @@ from itertools import product
 
 import pytest
 
-from paralab.baselines.editing.chains import Cgmh, Upsa
-from paralab.baselines.editing.editor import Version, choose_gap
+from paralab.baselines.editing import Cgmh, Upsa, Version, choose_gap
 from paralab.baselines.settings import EditingSettings
 
 CHANCES = {"a": 0.3, "b": 0.1}

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paralab.data.clusters import GIANT, Joiner
-from paralab.data.keys import loose_key, strict_key
 from paralab.data.splits import split_clusters
 from paralab.errors import ParalabError
+from paralab.text.words import alphanumeric_key, strict_key
 
 SENTENCES = st.text("abAB ?", min_size=1, max_size=3)
 SIGNS = [("<", "Under"), (">", "Over")]
@@ -44,7 +44,7 @@ def test_key_ignores_case_punctuation_spacing_and_unicode_form(variant: str) -> 
 )
 def test_both_keys_tell_other_wordings_apart(one: str, other: str) -> None:
     assert strict_key(one) != strict_key(other)
-    assert loose_key(one) != loose_key(other)
+    assert alphanumeric_key(one) != alphanumeric_key(other)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_both_keys_tell_other_wordings_apart(one: str, other: str) -> None:
 def test_a_sign_makes_another_sentence_but_not_one_for_another_split(signs):
     texts = [f"Is {sign} good?" for sign in signs]
     assert len(set(map(strict_key, texts))) == len(texts)
-    assert len({loose_key(text).replace("\u0338", "") for text in texts}) == 1
+    assert len({alphanumeric_key(text).replace("\u0338", "") for text in texts}) == 1
 
 
 @settings(derandomize=True, deadline=None, max_examples=500)
@@ -141,5 +141,5 @@ def test_clusters_that_differ_in_a_sign_share_a_split(seed):
     twins = [[f"Is x {sign} {n}?", f"{word} {n}"] for n in range(30) for sign, word in SIGNS]
     splits = split_clusters(twins, seed)
     assert [len(split) for split in splits] == [52, 4, 4]
-    keys = [{loose_key(text) for cluster in split for text in cluster} for split in splits]
+    keys = [{alphanumeric_key(text) for cluster in split for text in cluster} for split in splits]
     assert len(set.union(*keys)) == sum(map(len, keys))

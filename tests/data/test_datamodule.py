@@ -3,8 +3,8 @@ from collections import Counter
 from itertools import islice
 from types import SimpleNamespace
 
-from paralab.data.corpus import Corpus
-from paralab.data.datamodule import PairDataModule
+from paralab.data.pairs import Corpus
+from paralab.data.text_datamodule import PairDataModule
 
 
 def batches(corpus, count, rank=0, **options):

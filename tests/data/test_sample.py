@@ -4,8 +4,8 @@ from itertools import permutations
 
 import pytest
 
-from paralab.data.keys import loose_key
 from paralab.data.sample import build_sample, planted_rules
+from paralab.text.words import alphanumeric_key
 
 Reading = tuple[str, dict[str, str]]  # a frame, and the topic in each slot
 
@@ -35,7 +35,7 @@ def test_size_and_label(clusters: list[list[str]]) -> None:
 
 
 def test_no_sentence_comes_twice(clusters: list[list[str]]) -> None:
-    keys = [loose_key(sentence) for cluster in clusters for sentence in cluster]
+    keys = [alphanumeric_key(sentence) for cluster in clusters for sentence in cluster]
     assert len(keys) == len(set(keys))
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import nltk
 import pytest
 
-from paralab.data import wordnet_routes
+from paralab.data import wordnet as wordnet_routes
 from paralab.data.wordnet import load_wordnet
 from paralab.errors import ParalabError
 

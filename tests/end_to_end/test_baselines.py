@@ -10,16 +10,15 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 import paralab
-from paralab.baselines.editing.editor import Editor
+from paralab.baselines.editing import Editor
 from paralab.cli import main
 from paralab.data.sample import build_sample
-from paralab.data.sentence import Sentence
-from paralab.data.stopwords import STOPWORDS
-from paralab.data.words import bare, split_words
-from paralab.decoding.settings import SearchSettings
-from paralab.nets.vocabulary import pad
-from paralab.separator.templates import Triples, template
-from paralab.writers.writer import Prompt
+from paralab.inference.generator import Prompt
+from paralab.inference.settings import SearchSettings
+from paralab.models.vocabulary import pad
+from paralab.ruler.separator import Triples, template
+from paralab.text.sentence import Sentence
+from paralab.text.words import STOPWORDS, bare, split_words
 
 QUIET = "--wandb.mode disabled --valid_items 20 --report_items 8 --decoding.selection.selector null"
 SMALL = "--network.width 64 --network.feedforward 128 --network.encoder_layers 1"
@@ -64,11 +63,11 @@ def overlap(first, second):
 
 def vectors(model):
     prompts = (Prompt.plain(Sentence(text)) for text in TEXTS)
-    return model.writer.network.bottleneck(pad(list(map(model.writer.source, prompts))))[0]
+    return model.generator.network.bottleneck(pad(list(map(model.generator.source, prompts))))[0]
 
 
 def greedy(model, prompts, seed=0):
-    return [own[0].text if own else "" for own in model.writer.write(prompts, GREEDY, seed)]
+    return [own[0].text if own else "" for own in model.generator.write(prompts, GREEDY, seed)]
 
 
 def test_copy_is_scored_on_its_inputs_and_offers_no_paraphrase(baseline):
@@ -134,7 +133,7 @@ def test_only_a_transformer_that_copies_can_write_an_unknown_word(baseline):
     prompts = [Prompt.plain(Sentence("What is the best way to learn zorbing?"))]
     assert "zorbing" in greedy(baseline("transformer"), prompts)[0]
     plain = baseline("transformer", "--copying false")
-    [found] = plain.writer.write(prompts, SearchSettings(width=8), 0)
+    [found] = plain.generator.write(prompts, SearchSettings(width=8), 0)
     assert found and all(w in plain.vocabulary for c in found for w in split_words(c.text))
 
 
@@ -145,7 +144,7 @@ def test_dips_trades_closeness_to_the_source_against_variety(baseline):
 
     def word_pairs(*settings, **more):
         """The distinct ones in a beam, and the share of them that the source has."""
-        found = model.writer.write(prompts, SearchSettings(*settings, 4, **more), 0)
+        found = model.generator.write(prompts, SearchSettings(*settings, 4, **more), 0)
         beams = [[split_words(c.text) for c in own] for own in found]
         pairs = [{w[i : i + 2] for w in own for i in range(len(w) - 1)} for own in beams]
         shares = [
@@ -163,8 +162,8 @@ def test_the_latent_bag_holds_the_words_of_paraphrases(baseline):
     model, hits, others = baseline("lbow"), [], []
     bags = []
     for text in TEXTS:
-        source = pad([model.writer.source(Prompt.plain(Sentence(text)))])
-        tokens = model.writer.network.encode(source).tokens[0, source.shape[1] :]
+        source = pad([model.generator.source(Prompt.plain(Sentence(text)))])
+        tokens = model.generator.network.encode(source).tokens[0, source.shape[1] :]
         bags.append(set(model.vocabulary.decode(tokens.tolist(), ())))
     for cluster, bag, other in zip(VALID, bags, bags[::-1], strict=True):
         wanted = set().union(*map(content, cluster[1:]))
@@ -207,7 +206,7 @@ def test_the_three_plainer_bottlenecks(baseline):
     assert greedy(vae, prompts[3:4], 1) == greedy(vae, prompts, 1)[3:4]
     assert len(vectors(autoencoder).unique(dim=0)) > 3
     vqvae = baseline("vqvae")
-    quantiser, found = vqvae.writer.network.form, vectors(vqvae)
+    quantiser, found = vqvae.generator.network.form, vectors(vqvae)
     codes = quantiser.nearest(found)
     assert found.allclose(quantiser.lookup(codes), atol=1e-5) and len(codes.unique(dim=0)) > 3
 
@@ -222,7 +221,7 @@ def test_separator_serves_as_pg_beta_with_drafts_for_exemplars(tiny, tmp_path, m
         counts.append(len(drawn) - sum(counts))
     assert counts[1] < counts[0]
     model = paralab.load(tmp_path / "1")
-    assert model.rules.entries and model.writer.network.predictor
+    assert model.rules.entries and model.generator.network.predictor
 
 
 def test_parabank_never_writes_the_word_that_paranmt_does(baseline):
@@ -230,7 +229,7 @@ def test_parabank_never_writes_the_word_that_paranmt_does(baseline):
     assert parabank.banned("How do I learn the Klingon alphabet?") == "learn"
 
     def writers_of_the_word(model):
-        draws = model.under("paper")._draw(TEXTS[:8], 4, 0)
+        draws = model.under("paper").draw(TEXTS[:8], 4, 0)
         assert all(draw.references for draw in draws)
         return sum(
             parabank.banned(text).lower() in split_words(output)

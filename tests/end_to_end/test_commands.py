@@ -92,7 +92,7 @@ def test_rules_give_different_paraphrases_and_a_banned_one_gives_none(run):
 
 def test_rules_alone_give_their_drafts_and_need_no_generator(run):
     model = paralab.load(run, {"rules_alone": True})
-    model.writer = None
+    model.generator = None
     [found] = model.paraphrase([QUESTION], n=3)
     assert len({p.text for p in found}) == 3 and found[0].score >= found[1].score
     assert all(p.text == Rule.parse(p.rule).apply(QUESTION) for p in found)

@@ -32,15 +32,15 @@ def weights(network):
 def test_ruler(tmp_path):
     stages = ["alpha", "learner", "beta", "separator.predictor"]
     model = train("ruler", "ruler-paper-gpu.yaml", stages, tmp_path)
-    assert weights(model.writer.network) > 55e6 and model.writer.network.predictor
+    assert weights(model.generator.network) > 55e6 and model.generator.network.predictor
 
 
 def test_separator(tmp_path):
     stages = ["stage", "separator.predictor"]
     model = train("separator", "baselines/separator-paper.yaml", stages, tmp_path)
-    assert weights(model.writer.network) > 55e6
+    assert weights(model.generator.network) > 55e6
     first, *_ = model.vocabulary.encode(model.vocabulary.words, ())
-    assert model.writer.network.encoder.embedding.weight[first].norm().item() == pytest.approx(1)
+    assert model.generator.network.encoder.embedding.weight[first].norm().item() == pytest.approx(1)
 
 
 def test_set2seq_and_its_translators(tmp_path):

@@ -24,7 +24,7 @@ def test_both_generators_can_be_fine_tuned_and_the_model_stands_alone(
 
     model = shutil.move(run / "model", tmp_path / "moved")
     assert not any(str(tmp_path).encode() in path.read_bytes() for path in model.rglob("*.*"))
-    assert paralab.load(model).writer.network.model.config.model_type == "marian"
+    assert paralab.load(model).generator.network.model.config.model_type == "marian"
     paralab_command("prepare", "sample", "--out", tmp_path / "data")
     flags = ["--data", tmp_path / "data", "--limit", 10, "--preset", "fast", "--format", "json"]
     scores = json.loads(paralab_command("evaluate", model, *flags).out)

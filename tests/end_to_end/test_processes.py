@@ -8,7 +8,7 @@ import pytest
 
 import paralab
 from paralab.cli import main
-from paralab.training.checkpoint_file import SafeCheckpointIO
+from paralab.training.checkpoints import SafeCheckpointIO
 
 TWO = "--trainer.devices 2 --trainer.accumulate_grad_batches 2 --checkpoint_minutes 0"
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}  # the launchers differ in their default, and so in rounding

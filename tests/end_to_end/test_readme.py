@@ -35,8 +35,8 @@ def test_the_commands_and_the_program_run(tiny, marian, paralab_command, monkeyp
     rows = [f"{n}\t{2 * n}\t{2 * n + 1}\t{a}\t{b}\t1\n" for n, (a, b) in enumerate(pairs)]
     quora = tmp_path / "quora_duplicate_questions.tsv"
     quora.write_text("".join(["id\tqid1\tqid2\tquestion1\tquestion2\tis_duplicate\n", *rows]))
-    monkeypatch.setattr("paralab.data.corpora.quora.download", lambda *_, **__: quora)
-    monkeypatch.setattr("paralab.translation.model.UNTRAINED", marian)
+    monkeypatch.setattr("paralab.data.corpora.download", lambda *_, **__: quora)
+    monkeypatch.setattr("paralab.set2seq.roundtrip.UNTRAINED", marian)
     monkeypatch.chdir(tmp_path)
     set2seq = f"--translator.model {marian.model} --translator.back {marian.back} --stage.steps 5"
     brief = "--network.width 16 --valid_items 4 --report_items 2 --report_preset fast"

@@ -10,7 +10,7 @@ from paralab.cli import main
 from paralab.data.dataset import Dataset
 from paralab.ruler import pipeline
 from paralab.ruler.evaluator import RuleEvaluator
-from paralab.training.checkpoint_file import SafeCheckpointIO
+from paralab.training.checkpoints import SafeCheckpointIO
 
 EACH_STEP = "--checkpoint_minutes 0"
 

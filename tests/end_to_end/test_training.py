@@ -3,8 +3,7 @@ import shlex
 
 import paralab
 from paralab.data.sample import planted_rules
-from paralab.ruler.rule import Rule
-from paralab.ruler.shape import without_final_mark
+from paralab.ruler.rule import Rule, without_final_mark
 
 STAGES = ["learner", "pg_alpha", "pg_beta"]
 

@@ -10,11 +10,11 @@ import yaml
 from wandb.proto.wandb_internal_pb2 import Record
 
 from paralab.cli import main
+from paralab.config import flatten
 from paralab.data.dataset import Dataset
 from paralab.methods import METHODS
-from paralab.settings import flatten
-from paralab.training.dashboard import dashboard
 from paralab.training.recipe import parse_request
+from paralab.training.tracking import dashboard
 
 ROOT = Path(__file__).parents[2]
 SWEPT = ["ruler", "set2seq", "translator"]

@@ -4,8 +4,7 @@ import pytest
 
 from paralab.errors import ParalabError
 from paralab.evaluation import judges
-from paralab.evaluation.evaluate import score_records
-from paralab.evaluation.records import Record
+from paralab.evaluation.evaluate import Record, score_records
 
 
 @pytest.mark.parametrize(

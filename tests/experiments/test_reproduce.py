@@ -10,10 +10,10 @@ from experiments.reproduce import page, results, runs
 from experiments.reproduce.claims import least_lead
 from experiments.reproduce.results import Result
 from experiments.reproduce.tables import Claim, read_tables
-from paralab.comparison.compare import compare, saved
+from paralab.config import build_settings
 from paralab.errors import ParalabError
+from paralab.evaluation.compare import compare, saved
 from paralab.methods import METHODS
-from paralab.settings import build_settings
 
 ROOT = Path(__file__).parents[2]
 TABLE = """

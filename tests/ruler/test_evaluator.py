@@ -4,21 +4,18 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from paralab.data.corpus import HELD_OUT, Corpus, Pair
-from paralab.data.words import split_words
+from paralab.config import StageSettings
+from paralab.data.pairs import HELD_OUT, Corpus, Pair
 from paralab.errors import ParalabError
-from paralab.ruler import listing
-from paralab.ruler.align import align_and_match, shared_mask
-from paralab.ruler.coverage import Coverage, Query
-from paralab.ruler.evaluator import RuleEvaluator
-from paralab.ruler.generator import Generator
-from paralab.ruler.hints import rule_drafts
+from paralab.inference.generator import WordGenerator
+from paralab.ruler import rulebook as listing
+from paralab.ruler.evaluator import Coverage, Query, RuleEvaluator
+from paralab.ruler.generator import Generator, rule_drafts
 from paralab.ruler.mining import mine
-from paralab.ruler.rule import Rule
+from paralab.ruler.rule import Rule, align_and_match, shared_mask
 from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import BetaSettings, EvaluatorSettings, RulebookSettings
-from paralab.training.settings import StageSettings
-from paralab.writers.words import WordWriter
+from paralab.text.words import split_words
 
 CAN, SHOULD = (Rule.parse(f"how do $1 -> how {verb} $1") for verb in ("can", "should"))
 
@@ -62,7 +59,7 @@ def test_a_mined_rule_carries_eq_14(can, should, sample, tau, expected):
     mined = mine(learner, oracle(can, should, tau=tau), questions(can, should), str, settings)
     [entry] = mined.rulebook.entries
     assert entry.generalisability == expected and entry.score > 0
-    assert listing.as_text([entry]).splitlines()[1].split()[1] == f"{expected:.3f}"
+    assert listing.rule_table([entry]).splitlines()[1].split()[1] == f"{expected:.3f}"
 
 
 def test_a_rules_own_cluster_does_not_vouch_for_it():
@@ -89,7 +86,7 @@ def queries(pairs):
 @pytest.fixture
 def build(network, vocabulary, pairs):
     def build(pairs=pairs, **settings):
-        generator = Generator(WordWriter(network, vocabulary), {}, StageSettings())
+        generator = Generator(WordGenerator(network, vocabulary), {}, StageSettings())
         options = EvaluatorSettings(tau=0.01, catch_alls=True, **settings)
         return RuleEvaluator(generator, Coverage(pairs), options)
 

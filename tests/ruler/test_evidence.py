@@ -1,10 +1,9 @@
 import pytest
 
-from paralab.data.corpus import Corpus
+from paralab.data.pairs import Corpus
 from paralab.data.wordnet import lemma
-from paralab.ruler.evidence import Evidence, precision, support
-from paralab.ruler.rule import Rule
-from paralab.ruler.shape import is_sound, without_final_mark
+from paralab.ruler.mining import Evidence, precision, support
+from paralab.ruler.rule import Rule, is_sound, without_final_mark
 
 CAN, WHY = Rule.parse("how do i $1 -> how can i $1"), Rule.parse("how did $1 -> why did $1")
 

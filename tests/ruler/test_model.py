@@ -5,21 +5,21 @@ import pytest
 import torch
 
 import paralab
-from paralab.data.words import split_words
-from paralab.decoding.meaning import load_selector
-from paralab.ruler.model import RulerModel
+from paralab.inference.generator import WordGenerator
+from paralab.inference.selection import load_selector
+from paralab.ruler.paraphraser import RulerParaphraser
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import RuleDecodingSettings
-from paralab.writers.words import WordWriter
+from paralab.text.words import split_words
 
 RULE = Rule.parse("how do i $1 -> how can i $1")
 
 
 @pytest.fixture
 def model(network, vocabulary, size):
-    writer, decoding = WordWriter(network, vocabulary), RuleDecodingSettings(rules=2)
-    return RulerModel(vocabulary, size, writer, Rulebook([Entry(RULE)]), decoding=decoding)
+    generator, decoding = WordGenerator(network, vocabulary), RuleDecodingSettings(rules=2)
+    return RulerParaphraser(vocabulary, size, generator, Rulebook([Entry(RULE)]), decoding=decoding)
 
 
 @pytest.fixture
@@ -34,9 +34,9 @@ def test_a_model_folder_stands_alone_and_reloads_whole(model, folder, tmp_path):
     loaded = paralab.load(shutil.move(folder, tmp_path / "elsewhere"))
     assert (loaded.size, loaded.decoding) == (model.size, model.decoding)
     assert loaded.rules.entries == model.rules.entries
-    assert loaded.writer.vocabulary.spelling == model.writer.vocabulary.spelling
+    assert loaded.generator.vocabulary.spelling == model.generator.vocabulary.spelling
     torch.testing.assert_close(
-        loaded.writer.network.state_dict(), model.writer.network.state_dict()
+        loaded.generator.network.state_dict(), model.generator.network.state_dict()
     )
 
 

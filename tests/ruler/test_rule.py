@@ -6,11 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paralab.data.words import split_words
 from paralab.errors import ParalabError
-from paralab.ruler.align import align_and_match, shared_mask
 from paralab.ruler.index import RuleIndex, SentenceIndex
-from paralab.ruler.rule import Rule, match
+from paralab.ruler.rule import Rule, align_and_match, match, shared_mask
+from paralab.text.words import split_words
 
 sentences = st.lists(st.sampled_from("abc"), min_size=1, max_size=7).map(tuple)
 patterns = st.lists(st.sampled_from("abc$"), min_size=1, max_size=5).map(

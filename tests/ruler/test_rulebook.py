@@ -1,9 +1,9 @@
 import pytest
 
-from paralab.data.words import split_words
 from paralab.errors import ParalabError
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry, Rulebook
+from paralab.text.words import split_words
 
 ENTRIES = [
     Entry(Rule.parse("how do i $1 -> how can i $1"), 0.5, 0.25, 12, "How do I use std::map?"),

@@ -5,21 +5,20 @@ import itertools
 import pytest
 import torch
 
-from paralab.data.corpus import Corpus
-from paralab.data.words import split_words
-from paralab.nets.vocabulary import WordVocabulary
+from paralab.config import StageSettings, changed
+from paralab.data.pairs import Corpus
+from paralab.inference.generator import Prompt
+from paralab.models.vocabulary import WordVocabulary
 from paralab.ruler.generator import Generator
 from paralab.ruler.mining import Mined
 from paralab.ruler.pipeline import Stages
 from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import RulerSettings
-from paralab.settings import changed
-from paralab.training.checkpoint_file import SafeCheckpointIO
+from paralab.text.words import split_words
+from paralab.training.checkpoints import SafeCheckpointIO
+from paralab.training.generator import Lessons
 from paralab.training.module import Batch, Seq2Seq
 from paralab.training.run import Run
-from paralab.training.settings import StageSettings
-from paralab.writers.lessons import Lessons
-from paralab.writers.writer import Prompt
 
 SOURCE, BEST_DRAFT = "how do i swim", "how can i swim"
 # The second rule writes one of the references, and the last reference is loose.
@@ -61,7 +60,7 @@ def test_a_generator_is_validated_without_the_reference(stages, monkeypatch, fla
     _, module, data, _ = fits[0]
     [batch] = data.val_dataloader()
     prompt = Prompt(module.sentence(split_words(SOURCE)), tuple(draft.split()))
-    assert batch.source.tolist() == [module.writer.source(prompt)] * len(REFERENCES)
+    assert batch.source.tolist() == [module.generator.source(prompt)] * len(REFERENCES)
 
 
 def test_a_piece_that_cannot_be_written_does_not_lower_the_mean_loss(monkeypatch):

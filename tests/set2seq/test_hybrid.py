@@ -1,12 +1,11 @@
 import pytest
 import torch
 
-from paralab.decoding.search import search
-from paralab.decoding.settings import SearchSettings
-from paralab.nets.vocabulary import Vocabulary
-from paralab.set2seq.hybrid import FLOOR, Hybrid
-from paralab.set2seq.network import Set2Seq
-from paralab.translation.roundtrip import RoundTrip
+from paralab.inference.search import search
+from paralab.inference.settings import SearchSettings
+from paralab.models.vocabulary import Vocabulary
+from paralab.set2seq.hybrid import FLOOR, Hybrid, WordSetDecoder
+from paralab.set2seq.roundtrip import RoundTrip
 
 TEXTS = ["How do I learn Norwegian quickly?", "Is chess hard?"]
 WORDS = [["learn", "Norwegian", "quickly"], ["chess", "hard"]]
@@ -21,7 +20,7 @@ def trip(marian):
 def build(trip, size):
     def build(positions=False):
         torch.manual_seed(0)
-        set2seq = Set2Seq(Vocabulary(list(range(2, 60))), trip.pieces, size, positions)
+        set2seq = WordSetDecoder(Vocabulary(list(range(2, 60))), trip.pieces, size, positions)
         set2seq.network.eval()
         return set2seq
 

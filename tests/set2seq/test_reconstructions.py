@@ -1,19 +1,17 @@
 import random
 
-from paralab.nets.pieces import Pieces
-from paralab.nets.pretrained import Pretrained
-from paralab.nets.vocabulary import Vocabulary
-from paralab.set2seq.lexicon import Lexicon
-from paralab.set2seq.network import Set2Seq
-from paralab.set2seq.reconstructions import Reconstructions
+from paralab.models.pretrained import Pretrained
+from paralab.models.vocabulary import Pieces, Vocabulary
+from paralab.set2seq.hybrid import WordSetDecoder
+from paralab.set2seq.module import Reconstructions
 from paralab.set2seq.settings import WordSetSettings
-from paralab.set2seq.wordset import WordSetConstructor
+from paralab.set2seq.wordset import Lexicon, WordSetConstructor
 
 
 def test_each_pass_draws_fresh_synonyms_for_the_same_target(marian, size):
     sentences, settings = ["Can I buy a big car?"], WordSetSettings(synonyms="all", replacement=1)
     pieces = Pieces(Pretrained(marian.back).tokenizer())
-    set2seq = Set2Seq(Vocabulary(list(range(pieces.size))), pieces, size, positions=False)
+    set2seq = WordSetDecoder(Vocabulary(list(range(pieces.size))), pieces, size, positions=False)
     constructor = WordSetConstructor(Lexicon.of(sentences, settings), settings)
     examples, rng = Reconstructions(sentences, constructor, set2seq), random.Random(0)
     [(first, target)], [(second, same_target)] = examples.draw(rng), examples.draw(rng)

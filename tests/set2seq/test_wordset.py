@@ -2,9 +2,8 @@ import random
 
 import pytest
 
-from paralab.set2seq.lexicon import Lexicon
 from paralab.set2seq.settings import WordSetSettings
-from paralab.set2seq.wordset import WordSetConstructor, textrank
+from paralab.set2seq.wordset import Lexicon, WordSetConstructor, textrank
 
 SENTENCES = ["Can I buy a big car?", "Can I purchase a large car?", "Can two of us not go?"] * 3
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from paralab import recipes
-from paralab.augmentation.settings import NMT, NmtSettings
+from paralab.augment.nmt import NMT, NmtSettings
 from paralab.data.dataset import Dataset
 from paralab.errors import ParalabError
 from paralab.methods import METHODS
 from paralab.ruler.settings import RulerSettings
-from paralab.training.claim import claimed
+from paralab.training import recipe as recipes
 from paralab.training.recipe import parse_request
+from paralab.training.run import run_lock
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 RECIPES = sorted([*EXPERIMENTS.glob("*.yaml"), *EXPERIMENTS.glob("baselines/*.yaml")])
@@ -75,10 +75,10 @@ def test_a_bad_recipe_is_named(recipe, text, cause):
 
 def test_a_runs_config_is_a_recipe_and_is_never_overwritten(tmp_path):
     settings = request("--seed", 5, "--learner.max_changes", "null").settings
-    with claimed(tmp_path, "ruler", "", settings):
+    with run_lock(tmp_path, "ruler", "", settings):
         (tmp_path / "metrics.json").touch()
     with pytest.raises(ParalabError, match="never overwritten"):
-        claimed(tmp_path, "ruler", "", RulerSettings()).__enter__()
+        run_lock(tmp_path, "ruler", "", RulerSettings()).__enter__()
     assert request("--config", tmp_path / "config.yaml").settings == settings
 
 
@@ -90,7 +90,7 @@ def prepared(folder, name):
 @pytest.mark.parametrize("method", KINDS)
 def test_real_data_gets_the_methods_recipe(method):
     own = parse_request(method, KINDS[method], ["--data", "mine.csv"])
-    assert own.recipe == recipes.FOLDER / f"{method}.yaml" and own.settings != KINDS[method]()
+    assert own.recipe == recipes.RECIPES / f"{method}.yaml" and own.settings != KINDS[method]()
     assert own.run_folder(method, "mine") == Path(f"runs/{method}-mine")
 
 
@@ -126,7 +126,7 @@ def test_a_file_with_a_few_settings_changes_the_default_as_flags_do(recipe):
     own = request("--data=mine.csv", "--config", recipe)
     assert own.settings == request("--data=mine.csv", *flags).settings
     assert own.settings.beta.steps == 700
-    assert own.recipes == f"{recipe}, over {recipes.FOLDER / 'ruler.yaml'}"
+    assert own.recipes == f"{recipe}, over {recipes.RECIPES / 'ruler.yaml'}"
 
 
 @pytest.mark.parametrize("flag", ["--beta.pretrained=google/flan-t5-small", "--decoding.loose=8"])

@@ -17,7 +17,7 @@ from click.testing import CliRunner
 from wandb.cli.cli import cli
 from wandb_workspaces.workspaces import Workspace
 
-from paralab.augmentation.settings import NMT, NmtSettings
+from paralab.augment.nmt import NMT, NmtSettings
 from paralab.data.bitext import Bitext
 from paralab.data.dataset import Dataset
 from paralab.data.prepare import is_public, prepare

@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 from paralab.baselines.settings import BaselineSettings
 from paralab.data.dataset import Dataset
-from paralab.decoding.paraphraser import Paraphraser
+from paralab.inference.paraphraser import Paraphraser
+from paralab.model_folder import ModelFolder
 from paralab.training.distributed import is_main_process
-from paralab.training.model_folder import ModelFolder
-from paralab.training.report import first_paraphrases, layout, paraphrase_command
+from paralab.training.report import first_paraphrases, layout, paraphrase_command, score
 from paralab.training.run import Run
-from paralab.training.scoring import score
 
 
 def close(

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from paralab.baselines.closing import close
 from paralab.baselines.settings import BaselineSettings
 from paralab.data.dataset import Dataset
-from paralab.decoding.candidates import Draw
-from paralab.decoding.paraphraser import Paraphraser
-from paralab.decoding.settings import DecodingSettings
-from paralab.training.model_folder import ModelFolder
+from paralab.inference.paraphraser import Paraphraser
+from paralab.inference.selection import Draw
+from paralab.inference.settings import DecodingSettings
+from paralab.model_folder import ModelFolder
 from paralab.training.run import Run
 
 
 @dataclass(repr=False, eq=False)
 class Copy(Paraphraser):
-    def _obstacle(self, text: str) -> str:
+    def refusal(self, text: str) -> str:
         return "the Copy baseline changes nothing"
 
-    def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
+    def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         return [Draw([], []) for _ in texts]
 
 

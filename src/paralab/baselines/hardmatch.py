@@ -6,27 +6,25 @@ from collections.abc import Sequence
 
 from paralab.baselines.closing import close
 from paralab.baselines.settings import HardMatchSettings
-from paralab.data.corpus import Corpus, Pair
 from paralab.data.dataset import Dataset
-from paralab.decoding.consensus import Consensus
+from paralab.data.pairs import Corpus, Pair
 from paralab.evaluation.metrics import ibleu
 from paralab.evaluation.protocols import get_protocol
-from paralab.ruler.align import align_and_match, shared_mask
-from paralab.ruler.coverage import Coverage, Query, Trial
+from paralab.inference.selection import ExpectedBleu
+from paralab.ruler.evaluator import Coverage, Query, Trial
 from paralab.ruler.mining import Mined
-from paralab.ruler.model import RulerModel
+from paralab.ruler.paraphraser import RulerParaphraser
 from paralab.ruler.pipeline import Stages
-from paralab.ruler.rule import Rule
+from paralab.ruler.rule import Rule, align_and_match, is_catch_all, shared_mask
 from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import RulerSettings
-from paralab.ruler.shape import is_catch_all
-from paralab.training.opening import begin
+from paralab.training.generator import Lessons
+from paralab.training.report import start
 from paralab.training.run import Run
-from paralab.writers.lessons import Lessons
 
 WEIGHT = get_protocol("ruler").ibleu_weight
 
-load = RulerModel.load
+load = RulerParaphraser.load
 
 
 def matched_rules(corpus: Corpus, settings: HardMatchSettings) -> Mined:
@@ -52,7 +50,7 @@ def train(settings: HardMatchSettings, dataset: Dataset, run: Run) -> str | None
         network=size, beta=settings.beta, separator=settings.separator, decoding=decoding
     )
     lessons = Lessons.of(dataset, size, run)
-    begin("HardMatch", settings.report_protocol, dataset, run)
+    start("HardMatch", settings.report_protocol, dataset, run)
     stages = Stages(same, lessons)
     with run.clock.timing("rulebook"):
         mined = matched_rules(lessons.train, settings)
@@ -65,7 +63,7 @@ def _gain(trials: Sequence[Trial], pairs: Sequence[Pair]) -> float:
     total = 0.0
     for number, draft in trials:
         source, target, _ = pairs[number]
-        wanted, given = Consensus([target]), Consensus([source])
+        wanted, given = ExpectedBleu([target]), ExpectedBleu([source])
         total += ibleu(wanted.bleu(draft), given.bleu(draft), WEIGHT)
         total -= ibleu(wanted.bleu(source), 1, WEIGHT)
     return total

@@ -8,20 +8,17 @@ from torch import Tensor, nn
 
 from paralab.baselines.closing import close
 from paralab.baselines.settings import BagSettings, LbowSettings
+from paralab.config import require
 from paralab.data.dataset import Dataset
-from paralab.data.stopwords import is_content
-from paralab.nets.copy_transformer import CopyTransformer, DecoderState
-from paralab.nets.settings import NetworkSettings
-from paralab.nets.vocabulary import PAD, WordVocabulary
-from paralab.settings import require
-from paralab.training.model_folder import ModelFolder
-from paralab.training.opening import begin
+from paralab.inference.generator import GeneratorParaphraser, PlainGenerator
+from paralab.inference.settings import GeneratorDecodingSettings
+from paralab.model_folder import ModelFolder
+from paralab.models.transformer import CopyTransformer, DecoderState, NetworkSettings
+from paralab.models.vocabulary import PAD, WordVocabulary
+from paralab.text.words import is_content
+from paralab.training.generator import GeneratorModule, Lessons
+from paralab.training.report import start
 from paralab.training.run import Run
-from paralab.writers.lessons import Lessons
-from paralab.writers.model import WriterModel
-from paralab.writers.module import WriterModule
-from paralab.writers.settings import WriterDecodingSettings
-from paralab.writers.words import PlainWriter
 
 
 class LatentBag(CopyTransformer):
@@ -62,24 +59,26 @@ class LatentBag(CopyTransformer):
         return self.state(torch.cat([source, words], 1), torch.cat([memory, bag], 1)), chances
 
 
-def load(folder: ModelFolder) -> WriterModel:
+def load(folder: ModelFolder) -> GeneratorParaphraser:
     size, words = folder.read_settings("network", NetworkSettings), folder.read_vocabulary()
     bag = folder.read_settings("bag", BagSettings)
-    writer = PlainWriter(folder.read_network(lambda: LatentBag(words, size, bag)), words)
-    return WriterModel(words, size, writer, decoding=folder.read_decoding(WriterDecodingSettings))
+    generator = PlainGenerator(folder.read_network(lambda: LatentBag(words, size, bag)), words)
+    return GeneratorParaphraser(
+        words, size, generator, decoding=folder.read_decoding(GeneratorDecodingSettings)
+    )
 
 
 def train(settings: LbowSettings, dataset: Dataset, run: Run) -> str | None:
     size = settings.network
     lessons = Lessons.of(dataset, size, run)
-    begin("LBoW", settings.report_protocol, dataset, run)
+    start("LBoW", settings.report_protocol, dataset, run)
     words = lessons.vocabulary
-    writer = PlainWriter(LatentBag(words, size, settings.bag), words)
+    generator = PlainGenerator(LatentBag(words, size, settings.bag), words)
     with run.clock.timing("lbow"):
-        lessons.teach("lbow", WriterModule(writer, lessons.texts, settings.stage))
+        lessons.teach("lbow", GeneratorModule(generator, lessons.texts, settings.stage))
 
     def write(folder: ModelFolder) -> None:
-        WriterModel(words, size, writer, decoding=settings.decoding).write_to(folder)
+        GeneratorParaphraser(words, size, generator, decoding=settings.decoding).write_to(folder)
         folder.settings["bag"] = asdict(settings.bag)
 
     return close(settings, dataset, run, write, load)

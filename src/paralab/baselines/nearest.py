@@ -10,18 +10,16 @@ from paralab.baselines.closing import close
 from paralab.baselines.settings import NearestDecodingSettings, NearestSettings
 from paralab.baselines.tfidf import SENTENCES
 from paralab.data.dataset import SPLITS, Dataset
-from paralab.data.keys import loose_key, strict_key
-from paralab.decoding.candidates import Candidate, Draw
-from paralab.decoding.paraphraser import Paraphraser
 from paralab.errors import ParalabError
-from paralab.nets.pretrained import Pretrained
-from paralab.nets.sentence_vectors import KIND, SentenceVectors
-from paralab.training.model_folder import CARD, ModelFolder
-from paralab.training.opening import begin
+from paralab.inference.paraphraser import Paraphraser
+from paralab.inference.selection import Candidate, Draw
+from paralab.model_folder import CARD, ModelFolder
+from paralab.models.pretrained import ENCODER, Pretrained, SentenceVectors
+from paralab.text.words import alphanumeric_key, strict_key
+from paralab.training.report import has_references, start
 from paralab.training.run import Run
-from paralab.training.scoring import has_references
 
-ENCODER = "./encoder"
+ENCODER_FOLDER = "./encoder"
 MAX_SENTENCES = 1_000_000
 
 
@@ -33,10 +31,10 @@ class Nearest(Paraphraser):
     decoding: NearestDecodingSettings = field(kw_only=True)
     retrieves = True
 
-    def _obstacle(self, text: str) -> str | None:
-        return None if loose_key(text) else "it has no words"
+    def refusal(self, text: str) -> str | None:
+        return None if alphanumeric_key(text) else "it has no words"
 
-    def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
+    def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         # One more than is wanted, since a text may be among the sentences itself.
         count = min(self.decoding.search.widened(n).width + 1, len(self.sentences))
         cosines, numbers = (self.encode(texts) @ self.vectors.T).clamp(max=1).topk(count)
@@ -69,11 +67,13 @@ def train(settings: NearestSettings, dataset: Dataset, run: Run) -> str | None:
             f"{MAX_SENTENCES:,}. Prepare it with --max-clusters."
         )
     encode = SentenceVectors(Pretrained.find(settings.encoder))
-    begin("nearest", settings.report_protocol, dataset, run)
+    start("nearest", settings.report_protocol, dataset, run)
 
     def write(folder: ModelFolder) -> None:
         sentences = list({strict_key(t): t for cluster in dataset.train for t in cluster}.values())
-        folder.settings["encoder"] = folder.adopt(settings.encoder, KIND, ENCODER, settings.bundle)
+        folder.settings["encoder"] = folder.adopt(
+            settings.encoder, ENCODER, ENCODER_FOLDER, settings.bundle
+        )
         folder.write_json(SENTENCES, sentences)
         with run.clock.timing("encoding"):
             folder.write_weights(nn.Embedding.from_pretrained(encode(sentences, progress=True)))

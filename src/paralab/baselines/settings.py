@@ -3,14 +3,18 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from paralab.decoding.settings import DecodingSettings, Preset, SearchSettings
-from paralab.nets.settings import NetworkSettings
+from paralab.config import StageSettings, require, require_at_least
+from paralab.inference.settings import (
+    DecodingSettings,
+    GeneratorDecodingSettings,
+    Preset,
+    SearchSettings,
+)
+from paralab.models.separator import SeparatorSettings
+from paralab.models.transformer import NetworkSettings
 from paralab.ruler.settings import BetaSettings, RuleDecodingSettings
-from paralab.separator.settings import SeparatorSettings
-from paralab.settings import require, require_at_least
-from paralab.training.settings import RunSettings, StageSettings
-from paralab.translation.settings import RoundTripSettings, TextSettings, TripDecodingSettings
-from paralab.writers.settings import WriterDecodingSettings
+from paralab.set2seq.settings import RoundTripSettings, TextSettings, TripDecodingSettings
+from paralab.training.settings import RunSettings
 
 
 @dataclass
@@ -68,7 +72,7 @@ class GeneratorBaseline(BaselineSettings):
 
     network: NetworkSettings = field(default_factory=NetworkSettings)
     stage: StageSettings = field(default_factory=StageSettings)
-    decoding: WriterDecodingSettings = field(default_factory=WriterDecodingSettings)
+    decoding: GeneratorDecodingSettings = field(default_factory=GeneratorDecodingSettings)
 
 
 @dataclass
@@ -83,7 +87,7 @@ class TransformerSettings(GeneratorBaseline):
 
 
 @dataclass
-class DipsDecodingSettings(WriterDecodingSettings):
+class DipsDecodingSettings(GeneratorDecodingSettings):
     """How the trained model writes."""
 
     search: SearchSettings = field(default_factory=lambda: SearchSettings("dips", 8))

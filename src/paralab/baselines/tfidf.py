@@ -10,12 +10,12 @@ import numpy as np
 from paralab.baselines.closing import close
 from paralab.baselines.settings import BaselineSettings
 from paralab.data.dataset import Dataset
-from paralab.data.words import bare, split_words
-from paralab.decoding.candidates import Candidate, Draw
-from paralab.decoding.paraphraser import Paraphraser
-from paralab.decoding.settings import DecodingSettings
-from paralab.training.model_folder import ModelFolder
-from paralab.training.opening import begin
+from paralab.inference.paraphraser import Paraphraser
+from paralab.inference.selection import Candidate, Draw
+from paralab.inference.settings import DecodingSettings
+from paralab.model_folder import ModelFolder
+from paralab.text.words import bare, split_words
+from paralab.training.report import start
 from paralab.training.run import Run
 
 SENTENCES = "sentences.json"
@@ -55,11 +55,11 @@ class Retriever(Paraphraser):
     index: Index
     retrieves = True
 
-    def _obstacle(self, text: str) -> str | None:
+    def refusal(self, text: str) -> str | None:
         known = any(word in self.index.idf for word in _bag(text))
         return None if known else "no training sentence shares a word with it"
 
-    def _draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
+    def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         found = (self.index.nearest(text, self.decoding.search.widened(n).width) for text in texts)
         return [Draw.of(own) for own in found]
 
@@ -71,7 +71,7 @@ def load(folder: ModelFolder) -> Retriever:
 
 
 def train(settings: BaselineSettings, dataset: Dataset, run: Run) -> str | None:
-    begin("tf-idf", settings.report_protocol, dataset, run)
+    start("tf-idf", settings.report_protocol, dataset, run)
     sentences = list(dict.fromkeys(text for cluster in dataset.train for text in cluster))
     return close(settings, dataset, run, lambda f: f.write_json(SENTENCES, sentences), load)
 

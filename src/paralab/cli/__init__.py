@@ -11,7 +11,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
-from paralab.cli import augmenting, comparing, models, preparing, scoring
+from paralab.cli import datasets, models, scoring
 from paralab.errors import ParalabError, Terminated
 from paralab.version import __version__
 
@@ -45,9 +45,11 @@ def _parse(arguments: Sequence[str]) -> Namespace:
     parser = _Parser(prog="paralab", description="Train paraphrase models, and use them.")
     parser.add_argument("--version", action="version", version=f"paralab {__version__}")
     verbs = parser.add_subparsers(required=True, metavar="VERB")
-    for module in (preparing, models, augmenting, scoring, comparing):
-        module.add_verbs(verbs)
-
+    datasets.add_prepare(verbs)
+    models.add_verbs(verbs)
+    datasets.add_augment(verbs)
+    scoring.add_scoring(verbs)
+    scoring.add_comparing(verbs)
     if not arguments or arguments[0] not in ("paraphrase", "augment", "evaluate"):
         return parser.parse_args(arguments)
     verb = verbs.choices[arguments[0]]

@@ -11,15 +11,15 @@ from paralab import methods
 from paralab.cli.arguments import add_table_flags
 from paralab.data.files.columns import Column
 from paralab.data.files.file import STDIN
-from paralab.data.words import split_words
-from paralab.decoding.settings import PRESETS
 from paralab.errors import ParalabError
-from paralab.ruler import listing
-from paralab.ruler.rulebook import Rulebook
-from paralab.training.model_folder import ModelFolder
+from paralab.inference.settings import PRESETS
+from paralab.model_folder import ModelFolder
+from paralab.ruler.rulebook import Rulebook, rule_json, rule_table
+from paralab.text.words import split_words
 from paralab.training.recipe import parse_request
 
 log = logging.getLogger(__name__)
+
 
 MODEL_HELP = "a run folder, its model/, or the word roundtrip"
 PRESET_HELP = "paper selects nothing; fast needs no second model; best, the default, checks meaning"
@@ -78,7 +78,7 @@ def _train(options: Namespace) -> None:
 
 
 def _dashboard(options: Namespace) -> None:
-    from paralab.training.dashboard import save_dashboard
+    from paralab.training.tracking import save_dashboard
 
     print(save_dashboard(options.entity, options.project))
 
@@ -112,9 +112,9 @@ def _rules(options: Namespace) -> None:
     if not entries:
         log.warning("No rule matches." if rulebook.entries else "This model has no rules.")
     elif options.format == "jsonl":
-        print(*(listing.as_json(entry, options.match) for entry in entries), sep="\n")
+        print(*(rule_json(entry, options.match) for entry in entries), sep="\n")
     else:
-        print(listing.as_text(entries, options.match))
+        print(rule_table(entries, options.match))
 
 
 def _texts(options: Namespace) -> Iterable[str]:

@@ -1,6 +1,7 @@
-"""paralab evaluate and score"""
+"""paralab evaluate, score, compare and ratings"""
 
 import json
+import logging
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from itertools import chain
@@ -14,11 +15,15 @@ from paralab.data.dataset import SPLITS, Dataset
 from paralab.data.files import columns
 from paralab.data.files.columns import Column, read_aligned
 from paralab.errors import ParalabError
-from paralab.training import seen
-from paralab.training.run_folder import outputs_file, require_free, write_results
+from paralab.evaluation.evaluate import count_leakage, outputs_file, require_free, write_results
+from paralab.inference.settings import PRESETS
+from paralab.io import write_text
+
+log = logging.getLogger(__name__)
+
 
 if TYPE_CHECKING:
-    from paralab.evaluation.records import Record
+    from paralab.evaluation.evaluate import Record
 
 PROTOCOL_HELP = "ruler, ruler-cased, hrq or set2seq; by default ruler, or that of a run's outputs"
 JUDGE_HELP = "add the kept, reworded, fluent and good shares; slow, and downloads 2 GB"
@@ -26,7 +31,7 @@ JUDGE_HELP = "add the kept, reworded, fluent and good shares; slow, and download
 _ROLES = {"output": columns.OUTPUT, "source": columns.SOURCE, "reference": columns.REFERENCE}
 
 
-def add_verbs(verbs: Any) -> None:
+def add_scoring(verbs: Any) -> None:
     verb = verbs.add_parser("evaluate", help="score a model on a dataset", epilog=DECODING_HELP)
     verb.set_defaults(verb=_evaluate)
     verb.add_argument("model", metavar="MODEL", help=MODEL_HELP)
@@ -63,7 +68,7 @@ def _evaluate(options: Namespace) -> None:
     _check(options)
     dataset = Dataset.load(options.data)
     clusters = items(dataset, options.split, options.limit)
-    leaks = seen.warn_of_leaks(options.model, clusters)
+    leaks = count_leakage(options.model, clusters)
     model = methods.load(options.model, options.decoding)
     options.provenance = provenance(model, options.preset, options.novelty)
     options.provenance |= {"seen_in_training": leaks} if leaks else {}
@@ -74,7 +79,7 @@ def _evaluate(options: Namespace) -> None:
 
 
 def _score(options: Namespace) -> None:
-    from paralab.evaluation.records import Record
+    from paralab.evaluation.evaluate import Record
 
     def column(path: Path, role: str) -> Column:
         name = getattr(options, f"{role}_column")
@@ -93,7 +98,7 @@ def _score(options: Namespace) -> None:
 
 def _protocol_of(outputs: Path) -> str | None:
     """If they are a run's, so that scoring them again gives its figures."""
-    from paralab.comparison.runs import open_runs
+    from paralab.evaluation.compare import open_runs
 
     with suppress(ParalabError):
         if outputs in (outputs_file(outputs.parent, split) for split in SPLITS):
@@ -132,3 +137,90 @@ def _show(records: list["Record"], name: str, data: str, split: str, options: Na
         print(f"{len(records):,} {split} items of {data}\n\n{score_table({name: scores})}")
     if options.out:
         write_results(options.out, None, data, split, records, {"scores": scores})
+
+
+RUN_HELP = "a run folder, or the --out of evaluate or score"
+FORMATS = {".txt": "text", ".md": "markdown", ".tex": "latex", ".html": "html", ".json": "json"}
+
+
+def add_comparing(verbs: Any) -> None:
+    verb = verbs.add_parser("compare", help="set runs side by side, with a paired bootstrap")
+    verb.set_defaults(verb=_compare)
+    flag = verb.add_argument
+    flag(
+        "runs",
+        type=user_path,
+        metavar="RUN",
+        nargs="+",
+        help=f"{RUN_HELP}; the first is the baseline",
+    )
+    flag("--data", metavar="DIR", nargs="+", help="run each model on each dataset's test split")
+    flag("--preset", choices=PRESETS, help="with --data, the preset of every model; else best")
+    flag("--protocol", metavar="NAME", help=f"score all under {PROTOCOL_HELP}")
+    flag("--limit", metavar="N", type=int, help="score only the first N items")
+    flag("--separately", action="store_true", help="allow several signatures, a table for each")
+    flag("--judge", action="store_true", help=JUDGE_HELP)
+    flag("--format", choices=FORMATS.values(), help="else by the ending of --out, or text")
+    flag("--out", type=user_path, metavar="FILE", help="a new file; else standard output")
+
+    steps = verbs.add_parser("ratings", help="blind rating sheets").add_subparsers(required=True)
+    verb = steps.add_parser("export", help="write a shuffled sheet for each rater")
+    verb.set_defaults(verb=_export)
+    flag = verb.add_argument
+    flag("runs", type=user_path, metavar="RUN", nargs="+", help=RUN_HELP)
+    flag("--out", type=user_path, metavar="DIR", required=True, help="a new folder")
+    flag("--criteria", choices=["ruler", "set2seq"], default="ruler", help="which paper's")
+    flag("--items", type=int, metavar="N", default=100, help="inputs to sample")
+    flag("--raters", type=int, metavar="N", default=3)
+    flag("--seed", type=int, default=0)
+
+    verb = steps.add_parser("read", help="turn filled sheets into means and Cohen's kappa")
+    verb.set_defaults(verb=_read)
+    flag = verb.add_argument
+    flag("folder", type=user_path, metavar="DIR", help="the folder that export wrote")
+    flag(
+        "sheets", type=user_path, metavar="SHEET", nargs="*", help="one a rater; else those in DIR"
+    )
+    flag("--format", choices=["text", "markdown", "latex", "json"], default="text")
+
+
+def _compare(options: Namespace) -> None:
+    from paralab.evaluation.compare import across_datasets, compare, saved
+    from paralab.evaluation.page import render
+
+    if options.out and options.out.exists():
+        raise ParalabError(f"{options.out} exists. Remove it, or name another file with --out.")
+    if options.preset and not options.data:
+        raise ParalabError("Saved outputs keep their preset. To write new ones, add --data.")
+    if options.data:
+        groups = across_datasets(
+            options.runs, options.data, options.protocol, options.limit, options.preset or "best"
+        )
+    else:
+        groups = saved(options.runs, options.protocol, options.limit, options.separately)
+    comparisons = [compare(group, options.judge) for group in groups]
+    style = options.format or FORMATS.get(options.out and options.out.suffix.lower(), "text")
+    text = render(comparisons, style)
+    if options.out:
+        write_text(options.out, text + "\n")
+        log.info("Wrote %s", options.out)
+    else:
+        print(text)
+
+
+def _export(options: Namespace) -> None:
+    from paralab.evaluation.compare import open_runs
+    from paralab.evaluation.ratings import export
+
+    runs = open_runs(options.runs)
+    sheets = export(
+        runs, options.out, options.criteria, options.items, options.raters, options.seed
+    )
+    log.info("Give each rater one sheet, and keep key.json from them.")
+    print(*sheets, sep="\n")
+
+
+def _read(options: Namespace) -> None:
+    from paralab.evaluation.ratings import read, render
+
+    print(render(read(options.folder, options.sheets), options.format))

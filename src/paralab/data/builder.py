@@ -2,6 +2,7 @@
 
 import logging
 import random
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -11,13 +12,14 @@ from tqdm import tqdm
 
 from paralab.data.clusters import GIANT, Cluster, Clusters, Joiner
 from paralab.data.dataset import Dataset
-from paralab.data.files.download import sha256
-from paralab.data.files.file import File
-from paralab.data.keys import loose_key
+from paralab.data.files.file import File, sha256
+from paralab.data.files.table import Row, Table
 from paralab.data.splits import clear_of, split_clusters, without_leaks
 from paralab.errors import ParalabError
+from paralab.text.words import alphanumeric_key
 
 log = logging.getLogger(__name__)
+
 
 Record = TypeVar("Record")
 
@@ -67,7 +69,7 @@ class Builder:
 
     def add(self, texts: Sequence[str], joiner: Joiner | None = None) -> None:
         """Paraphrases of one another."""
-        kept = [text for text in texts if loose_key(text)]
+        kept = [text for text in texts if alphanumeric_key(text)]
         if len(kept) < 2:
             self.drop("rows with fewer than two sentences")
         else:
@@ -75,7 +77,7 @@ class Builder:
 
     def add_sentence(self, text: str) -> None:
         """A row that is one unpaired sentence."""
-        if not loose_key(text):
+        if not alphanumeric_key(text):
             self.drop("rows with no words" if text else EMPTY)
         elif not self.pool.add_unpaired(text):
             self.drop("repeated sentences")
@@ -83,7 +85,7 @@ class Builder:
     def add_unrelated(self, texts: Sequence[str]) -> None:
         """Sentences that are not paraphrases. They still teach set2seq the language."""
         self.drop("pairs that are not paraphrases, whose sentences are kept unpaired")
-        for text in filter(loose_key, texts):
+        for text in filter(alphanumeric_key, texts):
             self.pool.add_unpaired(text)
 
     def build(self, needs_pairs: bool = True) -> Dataset:
@@ -137,3 +139,35 @@ class Builder:
 def _shuffled(clusters: list[Cluster], seed: int) -> list[Cluster]:
     rng = random.Random(seed)
     return [rng.sample(cluster, len(cluster)) for cluster in rng.sample(clusters, len(clusters))]
+
+
+_VERDICTS = {
+    **dict.fromkeys(["1", "true", "yes", "y", "paraphrase", "duplicate", "equivalent"], True),
+    **dict.fromkeys(["0", "false", "no", "n", "not paraphrase", "not duplicate"], False),
+    "not equivalent": False,
+}
+
+
+def verdict(label: str) -> bool | None:
+    """Whether a label says "paraphrase", or None if it says neither that nor the opposite."""
+    return _VERDICTS.get(plain_label(label))
+
+
+def plain_label(label: str) -> str:
+    """The same for "1" and "1.00", and for "not_duplicate" and "Not duplicate"."""
+    return re.sub(r"[.,]0+(e\+0+)?$|e\+0+$", "", label.lower()).replace("_", " ")
+
+
+def usable_rows(table: Table, builder: Builder, cap: bool = True) -> Iterator[Row]:
+    """The others are counted."""
+    above = table.top[: -1 if table.has_header else None]
+    builder.dropped["lines above the header"] += sum(any(own.cells) for own in above)
+    for row in builder.reading(table.file, table.rows, cap):
+        if row.misfit:
+            builder.drop(TOO_WIDE, table.where(row))
+        elif row.is_empty:
+            builder.drop(EMPTY)
+        elif table.repeats_header(row):
+            builder.drop("repeated headers")
+        else:
+            yield row

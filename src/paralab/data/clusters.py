@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paralab.data.keys import loose_key, strict_key
 from paralab.errors import ParalabError
+from paralab.text.words import alphanumeric_key, strict_key
 
 Cluster = list[str]
 
@@ -138,7 +138,7 @@ def families(clusters: Sequence[Cluster]) -> list[list[Cluster]]:
     homes: dict[str, int] = {}
     for number, cluster in enumerate(clusters):
         for text in cluster:
-            if (home := homes.setdefault(loose_key(text), number)) != number:
+            if (home := homes.setdefault(alphanumeric_key(text), number)) != number:
                 _join(parents, home, number)
     found: defaultdict[int, list[Cluster]] = defaultdict(list)
     for number, cluster in enumerate(clusters):

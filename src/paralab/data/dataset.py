@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from paralab.atomic import staged, write_text
 from paralab.data.clusters import Cluster
 from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
+from paralab.io import staged, write_text
 
 FORMAT_VERSION = 1
 SPLITS = ("train", "valid", "test")

@@ -5,19 +5,22 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from paralab.data import resplit
-from paralab.data.corpora.custom import build_custom
-from paralab.data.corpora.layout import Columns
-from paralab.data.corpora.mscoco import build_mscoco
-from paralab.data.corpora.quora import build_quora
-from paralab.data.corpora.twitter import build_twitter
-from paralab.data.corpora.wikianswers import build_wikianswers
+from paralab.data.corpora import build_mscoco, build_quora, build_twitter, build_wikianswers
+from paralab.data.custom import build_custom
 from paralab.data.dataset import SPLITS, Dataset
+from paralab.data.files.layout import Columns
 from paralab.data.sample import build_sample
-from paralab.data.splits import find_leaks, without_leaks
+from paralab.data.splits import (
+    around_test,
+    find_leaks,
+    with_held_out_pairs,
+    with_references,
+    without_leaks,
+)
 from paralab.errors import ParalabError
 
 log = logging.getLogger(__name__)
+
 
 PUBLISHED = {
     "quora": build_quora,
@@ -56,11 +59,11 @@ def prepare(
     paths = [Path(p).expanduser() for p in ([raw] if isinstance(raw, Path | str) else raw or [])]
     built = dataset = _build(name, paths, seed, max_clusters, columns)
     if pairs:
-        dataset = resplit.with_held_out_pairs(dataset, *pairs)
+        dataset = with_held_out_pairs(dataset, *pairs)
     if test:
-        dataset = resplit.around_test(dataset, test)
+        dataset = around_test(dataset, test)
     if pairs or max_references is not None:
-        dataset = resplit.with_references(dataset, 1 if max_references is None else max_references)
+        dataset = with_references(dataset, 1 if max_references is None else max_references)
     if drop_leaks:
         dataset = without_leaks(dataset)
     out = Path(out or f"data/{name}{dataset.name.removeprefix(built.name)}").expanduser()

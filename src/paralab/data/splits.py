@@ -1,14 +1,21 @@
-"""Dealing clusters into splits, and checking that the splits share no sentence."""
+"""Splits that share no sentence: by a seed, around a given test set, or of held-out pairs."""
 
+import logging
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from paralab.data.clusters import Cluster, families
 from paralab.data.dataset import Dataset
-from paralab.data.keys import loose_key
+from paralab.data.files.columns import REFERENCE, Column, read_aligned
+from paralab.data.files.file import sha256
 from paralab.errors import ParalabError
+from paralab.text.words import alphanumeric_key, strict_key
+
+log = logging.getLogger(__name__)
+
 
 HELD_OUT_SHARE = 0.05  # of the clusters, for each of valid and test
 
@@ -48,9 +55,9 @@ class Leaks(NamedTuple):
 def find_leaks(dataset: Dataset) -> Leaks:
     valid, test = _keys(dataset.valid), _keys(dataset.test)
     held_out = valid | test
-    train_keys = (loose_key(text) for cluster in dataset.train for text in cluster)
+    train_keys = (alphanumeric_key(text) for cluster in dataset.train for text in cluster)
     trained = held_out.intersection(train_keys)
-    inputs = sum(loose_key(cluster[0]) in trained for cluster in dataset.test)
+    inputs = sum(alphanumeric_key(cluster[0]) in trained for cluster in dataset.test)
     return Leaks(len(trained | (valid & test)), inputs)
 
 
@@ -69,8 +76,66 @@ def without_leaks(dataset: Dataset) -> Dataset:
 
 def clear_of(held_out: Iterable[Cluster], clusters: Iterable[Cluster]) -> list[Cluster]:
     keys = _keys(held_out)
-    return [cluster for cluster in clusters if keys.isdisjoint(map(loose_key, cluster))]
+    return [cluster for cluster in clusters if keys.isdisjoint(map(alphanumeric_key, cluster))]
 
 
 def _keys(clusters: Iterable[Cluster]) -> set[str]:
-    return {loose_key(text) for cluster in clusters for text in cluster}
+    return {alphanumeric_key(text) for cluster in clusters for text in cluster}
+
+
+def around_test(dataset: Dataset, files: Sequence[Path]) -> Dataset:
+    """`files` are the test's sources and then its references. The test keeps their order."""
+    test = _read_items(files)
+    if not any(text != text.lower() for item in test for text in item):
+        log.info("The test set is in lower case, so its sentences take the corpus's spelling")
+        corpus = [*dataset.train, *dataset.valid, *dataset.test]
+        spelling = {strict_key(text): text for cluster in corpus for text in cluster}
+        test = [[spelling.get(strict_key(text), text) for text in item] for item in test]
+    sources = dataset.sources | {f"test: {path.name}": sha256(path) for path in files}
+    name, train = f"{dataset.name}-given-test", dataset.train + dataset.test
+    return without_leaks(replace(dataset, name=name, train=train, test=test, sources=sources))
+
+
+def with_held_out_pairs(dataset: Dataset, test_pairs: int, valid_pairs: int) -> Dataset:
+    """Test and valid as so many pairs, each from a cluster of its own."""
+    corpus = [*dataset.test, *dataset.valid, *dataset.train]
+    groups = families(corpus)
+    paired = [cluster for cluster, *kin in groups if len(cluster) > 1 and not kin]
+    others = [c for group in groups for c in group if len(group) > 1 or len(c) == 1]
+    held_out = test_pairs + valid_pairs
+    if min(test_pairs, valid_pairs) < 1 or held_out >= len(paired):
+        raise ParalabError(
+            f"Cannot hold out {test_pairs:,} and {valid_pairs:,} pairs from {len(paired):,} "
+            "clusters of paraphrases. Ask for at least 1 of each, and fewer in all."
+        )
+    return replace(
+        dataset,
+        name=f"{dataset.name}-pairs",
+        train=paired[held_out:] + others,
+        valid=paired[test_pairs:held_out],
+        test=paired[:test_pairs],
+    )
+
+
+def with_references(dataset: Dataset, most: int) -> Dataset:
+    """Each held-out item keeps its first references. BLEU rises with their number."""
+    if most < 1:
+        raise ParalabError(f"--max-references must be at least 1, not {most}.")
+    valid, test = ([c[: most + 1] for c in split] for split in (dataset.valid, dataset.test))
+    lost = sum(map(len, dataset.valid + dataset.test)) - sum(map(len, valid + test))
+    return replace(dataset, valid=valid, test=test).dropping(lost, "further references")
+
+
+def _read_items(files: Sequence[Path]) -> list[Cluster]:
+    if len(files) < 2:
+        raise ParalabError("Give --test a file of sources, and then one or more of references.")
+    rows = read_aligned([Column(files[0]), *(Column(path, REFERENCE) for path in files[1:])])
+    items = []
+    for number, ((source, *_), *lists) in enumerate(rows, start=1):
+        references = [text for texts in lists for text in texts if text]
+        if not (source and references):
+            raise ParalabError(f"Line {number} of the test set needs a source and a reference.")
+        items.append([" ".join(text.split()) for text in (source, *references)])
+    if not items:
+        raise ParalabError(f"{files[0]} is empty. Give a test set with an item a line.")
+    return items

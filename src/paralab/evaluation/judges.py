@@ -12,12 +12,11 @@ import torch
 import torch.nn.functional as F
 from tqdm import tqdm
 
-from paralab.data.words import bare, changed_share, split_words
 from paralab.errors import ParalabError
-from paralab.evaluation.records import Record
-from paralab.nets.devices import best_device
-from paralab.nets.entailment import Entailment
-from paralab.nets.pretrained import Pretrained
+from paralab.evaluation.evaluate import Record
+from paralab.models.devices import best_device
+from paralab.models.pretrained import Entailment, Pretrained
+from paralab.text.words import bare, changed_share, split_words
 
 # Pinned, so that a verdict is the same wherever and whenever it is given.
 ENTAILMENT_NAME = "facebook/bart-large-mnli"

@@ -12,7 +12,6 @@ from torchmetrics import MetricCollection
 
 from paralab.data.wordnet import load_wordnet
 from paralab.errors import ParalabError
-from paralab.evaluation import upsa
 from paralab.evaluation.bootstrap import Tally, tally
 from paralab.evaluation.metrics import (
     TOKENIZER,
@@ -22,9 +21,14 @@ from paralab.evaluation.metrics import (
     Item,
     LengthRatio,
     Meteor,
+    Rouge,
     SelfBleu,
+    SentenceBleu,
+    SentenceIBleu,
+    SentenceSelfBleu,
     SummedMetric,
     checked_items,
+    upsa_tokens,
 )
 
 
@@ -52,13 +56,13 @@ class Protocol:
     def _metrics(self, **options: Any) -> dict[str, SummedMetric]:
         options["lowercase"] = self.lowercase
         return {
-            "ibleu": (upsa.SentenceIBleu if self.upsa else IBleu)(self.ibleu_weight, **options),
-            "bleu": (upsa.SentenceBleu if self.upsa else Bleu)(**options),
-            "self_bleu": (upsa.SentenceSelfBleu if self.upsa else SelfBleu)(**options),
+            "ibleu": (SentenceIBleu if self.upsa else IBleu)(self.ibleu_weight, **options),
+            "bleu": (SentenceBleu if self.upsa else Bleu)(**options),
+            "self_bleu": (SentenceSelfBleu if self.upsa else SelfBleu)(**options),
             **({"meteor": Meteor(**options)} if self.meteor else {}),
-            **({f"rouge{n}": upsa.Rouge(n, **options) for n in (1, 2)} if self.upsa else {}),
+            **({f"rouge{n}": Rouge(n, **options) for n in (1, 2)} if self.upsa else {}),
             "copies": Copies(**options),
-            "length_ratio": LengthRatio(upsa.tokens if self.upsa else None, **options),
+            "length_ratio": LengthRatio(upsa_tokens if self.upsa else None, **options),
         }
 
     def signature(self, items: Sequence[Item]) -> str:

@@ -9,11 +9,56 @@ from typing import Any, NamedTuple
 import torch
 from cachetools import LRUCache
 
+from paralab.data.pairs import HELD_OUT, Pair
 from paralab.errors import ParalabError
-from paralab.ruler.coverage import Coverage, Query, Trial
-from paralab.ruler.generator import Example, Generator
+from paralab.ruler.generator import Generator, Triple
+from paralab.ruler.index import SentenceIndex
+from paralab.ruler.rule import Pattern, Rule, Spans, is_catch_all
 from paralab.ruler.settings import EvaluatorSettings
-from paralab.ruler.shape import is_catch_all
+from paralab.text.words import Words, word_pairs
+
+CACHED_MATCHES = 300_000
+
+Matches = list[tuple[int, Spans]]
+
+
+class Query(NamedTuple):
+    """A rule, and the cluster that it came from, which may not vouch for it."""
+
+    rule: Rule
+    cluster: int
+
+
+class Trial(NamedTuple):
+    pair: int  # its number
+    draft: Words  # T(r, X)
+
+
+class Coverage:
+    """Samples D_r from `pairs`, in their order, one pair from each cluster."""
+
+    def __init__(self, pairs: Sequence[Pair]) -> None:
+        self.pairs = tuple(pairs)
+        self._index = SentenceIndex([pair.source for pair in self.pairs])
+        self._matches: LRUCache[tuple[Pattern, int], Matches] = LRUCache(
+            CACHED_MATCHES, getsizeof=lambda matches: min(len(matches) + 4, CACHED_MATCHES)
+        )
+
+    def trials(self, query: Query, size: int) -> list[Trial]:
+        """Up to `size` drafts, none from the rule's own cluster."""
+        rule, own = query
+        matches = [m for m in self._first(rule.left, size + 1) if self.pairs[m[0]].cluster != own]
+        return [Trial(n, rule.fill(self.pairs[n].source, spans)) for n, spans in matches[:size]]
+
+    def _first(self, left: Pattern, size: int) -> Matches:
+        if (matches := self._matches.get((left, size))) is None:
+            by_cluster: dict[int, tuple[int, Spans]] = {}
+            for found in self._index.matches(left):
+                by_cluster.setdefault(self.pairs[found[0]].cluster, found)
+                if len(by_cluster) == size:
+                    break
+            matches = self._matches[left, size] = list(by_cluster.values())
+        return matches
 
 
 class Verdict(NamedTuple):
@@ -67,7 +112,7 @@ class RuleEvaluator:
         missing = [trial for trial in trials if trial not in loss]
         self.hits, self.misses = self.hits + len(loss), self.misses + len(missing)
         pairs = self.coverage.pairs
-        examples = [Example(pairs[n].source, draft, pairs[n].target) for n, draft in missing]
+        examples = [Triple(pairs[n].source, draft, pairs[n].target) for n, draft in missing]
         for trial, value in zip(missing, self.pg_alpha.losses(examples), strict=True):
             loss[trial] = self._losses[keys[trial]] = value
         return loss
@@ -75,7 +120,7 @@ class RuleEvaluator:
     @cached_property
     def fingerprint(self) -> str:
         """Names all that the cached losses depend on."""
-        data = (self.pg_alpha.writer.vocabulary.words, self.coverage.pairs)
+        data = (self.pg_alpha.generator.vocabulary.words, self.coverage.pairs)
         digest = hashlib.sha256(repr(data).encode())
         for weights in self.pg_alpha.state_dict().values():
             digest.update(weights.cpu().numpy().tobytes())
@@ -102,3 +147,44 @@ def _digest(trial: Trial) -> int:
     """A key that is small, and the same in every process."""
     digest = hashlib.blake2b(f"{trial.pair} {' '.join(trial.draft)}".encode(), digest_size=8)
     return int.from_bytes(digest.digest(), signed=True)
+
+
+SAMPLE = 96
+CACHED_RULES = 300_000
+# Of two rules that do as well, the one with fewer placeholders reads better.
+PLACEHOLDER_DISCOUNT = 0.93
+
+
+class ProxyReward:
+    """Counts word pairs where the evaluator runs PG_α.
+
+    That is cheap enough for a far larger sample, so the reward is less sparse and less noisy.
+    """
+
+    def __init__(self, coverage: Coverage, settings: EvaluatorSettings) -> None:
+        self.coverage, self.settings = coverage, settings
+        self._results: LRUCache[Rule, tuple[int, list[int]]] = LRUCache(CACHED_RULES)
+
+    def score(self, queries: Sequence[Query]) -> list[float]:
+        return [self._score(*query) for query in queries]
+
+    def _score(self, rule: Rule, own_cluster: int) -> float:
+        if is_catch_all(rule) and not self.settings.catch_alls:
+            return 0.0
+        if rule not in self._results:
+            self._results[rule] = self._try(rule)
+        tried, helped = self._results[rule]
+        share = (len(helped) - (own_cluster in helped)) / max(tried, self.settings.c_min)
+        return share * PLACEHOLDER_DISCOUNT ** sum(isinstance(item, int) for item in rule.left)
+
+    def _try(self, rule: Rule) -> tuple[int, list[int]]:
+        """How many clusters the rule was tried on, and those that it helped."""
+        trials = self.coverage.trials(Query(rule, HELD_OUT), SAMPLE)
+        drafted = ((self.coverage.pairs[number], draft) for number, draft in trials)
+        return len(trials), [pair.cluster for pair, draft in drafted if _gain(pair, draft) >= 2]
+
+
+def _gain(pair: Pair, draft: Words) -> int:
+    """How many more of the target's word pairs `draft` has than the source does."""
+    wanted = word_pairs(pair.target)
+    return len(wanted & word_pairs(draft)) - len(wanted & word_pairs(pair.source))

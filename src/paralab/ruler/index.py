@@ -12,8 +12,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from paralab.data.words import Words, word_pairs
 from paralab.ruler.rule import Pattern, Rule, Spans, match
+from paralab.text.words import Words, word_pairs
 
 Key = str | tuple[str, str]
 _END = ""

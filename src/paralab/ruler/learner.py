@@ -8,12 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from paralab.data.corpus import Pair
-from paralab.nets.settings import NetworkSettings
-from paralab.nets.tagger import Tagger
-from paralab.nets.vocabulary import WordVocabulary, pad
-from paralab.ruler.align import align_and_match, shared_mask
-from paralab.ruler.rule import Rule
+from paralab.data.pairs import Pair
+from paralab.models.transformer import NetworkSettings, Tagger
+from paralab.models.vocabulary import WordVocabulary, pad
+from paralab.ruler.rule import Rule, align_and_match, shared_mask
 from paralab.ruler.settings import LearnerSettings
 from paralab.training.module import StageModule
 

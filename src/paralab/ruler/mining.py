@@ -6,28 +6,91 @@ also have a sound shape and support in the data, and its help is measured again 
 
 import json
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from tqdm import tqdm
 
-from paralab.atomic import write_text
-from paralab.data.corpus import Corpus, Pair
+from paralab.data.pairs import Corpus, Pair
 from paralab.errors import ParalabError
-from paralab.ruler import shape
-from paralab.ruler.coverage import Query
-from paralab.ruler.evaluator import RuleEvaluator
-from paralab.ruler.evidence import MEMBERS, Evidence, precision, support
+from paralab.io import write_text
+from paralab.ruler.evaluator import Query, RuleEvaluator
+from paralab.ruler.index import SentenceIndex
 from paralab.ruler.learner import RuleLearner
-from paralab.ruler.rule import Rule
+from paralab.ruler.rule import Pattern, Rule, is_sound, without_final_mark
 from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import RulebookSettings
 from paralab.training.distributed import is_main_process, shared_map
 
+# Sentences that count in each cluster, so that a popular question does not outvote the rest.
+MEMBERS = 8
+# Failures that a rule's precision starts with, so that a few lucky matches prove little.
+PRECISION_DOUBT = 30
+
+
+class Outcome(NamedTuple):
+    """A rule applied to one training sentence."""
+
+    draft: int  # a hash of the sentence's number and the draft
+    cluster: int
+    exact: bool  # whether the draft is a member of the sentence's cluster
+
+
+def support(outcomes: Collection[Outcome]) -> int:
+    """Clusters in which the rule turns one member into another."""
+    return len({outcome.cluster for outcome in outcomes if outcome.exact})
+
+
+def precision(outcomes: Collection[Outcome]) -> float:
+    """A cautious estimate of the share of matched clusters that support the rule."""
+    exact = support(outcomes)
+    return (exact - math.sqrt(exact)) / (
+        len({outcome.cluster for outcome in outcomes}) + PRECISION_DOUBT
+    )
+
+
+class Evidence:
+    def __init__(self, corpus: Corpus) -> None:
+        self.clusters = [cluster[:MEMBERS] for cluster in corpus.clusters]
+        self.sentences = [sentence for cluster in self.clusters for sentence in cluster]
+        self.homes = [number for number, cluster in enumerate(self.clusters) for _ in cluster]
+        self.index = SentenceIndex(self.sentences)
+
+    def outcomes(self, rule: Rule) -> list[Outcome]:
+        outcomes = []
+        for number, spans in self.index.matches(rule.left):
+            draft, home = rule.fill(self.sentences[number], spans), self.homes[number]
+            outcomes.append(Outcome(hash((number, draft)), home, draft in self.clusters[home]))
+        return outcomes
+
+    def interchange(self, rule: Rule) -> float:
+        """How freely the two sides mix within clusters, from 0 to 1.
+
+        The paraphrases of a "how do I" question often begin "how can I". Those of a "how did"
+        question keep to "how did" and shun "why did", because the difference carries meaning.
+        This is the count of mixed pairs over the geometric mean of the unmixed ones.
+        """
+        narrow, wide = sorted(map(self._followers, rule), key=len)
+        if narrow == wide:  # the rule only moves its placeholders
+            return 1.0
+        a, b = (Counter(self.homes[n] for n in side) for side in (narrow, wide - narrow))
+
+        def pairs(first: Counter[int], second: Counter[int]) -> float:
+            return sum(
+                count * (second[home] - (first is second)) / (len(self.clusters[home]) - 1)
+                for home, count in first.items()
+            )
+
+        return min(1.0, pairs(a, b) / math.sqrt((pairs(a, a) + 1) * (pairs(b, b) + 1)))
+
+    def _followers(self, pattern: Pattern) -> set[int]:
+        return {number for number, _ in self.index.matches(pattern)}
+
+
 # Failures that a rule's rate of help starts with in its score, which shrinks a small sample's luck.
-DOUBT = 32
+HELP_DOUBT = 32
 RULES_IN_A_BATCH = 2000
 
 # For each rule, a pair from each cluster that the learner drew it from.
@@ -72,8 +135,8 @@ def mine(
         proposals = _propose(learner, evaluator.coverage.pairs, lambda rule: rule)
         entries = _rank_by_reward(proposals, evaluator)
     else:
-        proposals = _propose(learner, _recurring(corpus), shape.without_final_mark)
-        rules = [r for r, pairs in proposals.items() if len(pairs) > 1 and shape.is_sound(r, lemma)]
+        proposals = _propose(learner, _recurring(corpus), without_final_mark)
+        rules = [r for r, pairs in proposals.items() if len(pairs) > 1 and is_sound(r, lemma)]
         backed = list(_backed(rules, Evidence(corpus), settings))
         entries = _rank_by_evidence(backed, proposals, evaluator, settings.sample)
 
@@ -128,7 +191,7 @@ def _rank_by_evidence(
     entries = []
     for found, verdict in zip(backed, verdicts, strict=True):
         # One success is granted: a rewrite that PG_α has learned by itself cannot help it.
-        help_rate = (verdict.helped + 1) / (verdict.tried + DOUBT)
+        help_rate = (verdict.helped + 1) / (verdict.tried + HELP_DOUBT)
         score = round(math.sqrt(found.precision * help_rate) * found.interchange, 5)
         entries.append(Entry(found.rule, score, round(verdict.score(c_min), 4), found.support))
     return entries

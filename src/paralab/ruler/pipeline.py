@@ -6,36 +6,30 @@ import random
 from dataclasses import dataclass, replace
 from functools import partial
 
-from paralab.data.corpus import Corpus, Pair
-from paralab.data.datamodule import Example, PairDataModule
 from paralab.data.dataset import Dataset
+from paralab.data.pairs import Corpus, Pair
+from paralab.data.text_datamodule import PairDataModule
 from paralab.data.wordnet import lemma
-from paralab.nets.copy_transformer import CopyTransformer
-from paralab.nets.pretrained import Pretrained
-from paralab.ruler.audit import audit
-from paralab.ruler.coverage import Coverage
-from paralab.ruler.evaluator import RuleEvaluator
-from paralab.ruler.generator import Generator, Hints
-from paralab.ruler.hints import chosen_draft, partial_draft, rule_drafts
+from paralab.inference.generator import PieceGenerator, TextGenerator, WordGenerator
+from paralab.model_folder import ModelFolder
+from paralab.models.pretrained import Pretrained
+from paralab.models.transformer import CopyTransformer
+from paralab.models.vocabulary import Example
+from paralab.ruler.evaluator import Coverage, RuleEvaluator
+from paralab.ruler.generator import Generator, Hints, chosen_draft, partial_draft, rule_drafts
 from paralab.ruler.learner import RuleLearner
 from paralab.ruler.mining import Mined, mine
-from paralab.ruler.model import RulerModel
+from paralab.ruler.paraphraser import RulerParaphraser
 from paralab.ruler.reinforce import Reinforce
-from paralab.ruler.report import report
+from paralab.ruler.report import audit, report
 from paralab.ruler.rulebook import Rulebook
-from paralab.ruler.settings import RulerSettings
-from paralab.separator.stages import train_separator
+from paralab.ruler.separator import train_separator
+from paralab.ruler.settings import GeneratorSettings, RulerSettings
 from paralab.training.distributed import is_main_process
-from paralab.training.model_folder import ModelFolder
-from paralab.training.opening import begin
+from paralab.training.generator import Drafter, GeneratorModule, Lessons, no_draft
+from paralab.training.report import start
 from paralab.training.run import Run
 from paralab.training.trainer import fit
-from paralab.writers.lessons import Drafter, Lessons, no_draft
-from paralab.writers.module import WriterModule
-from paralab.writers.pieces import PieceWriter
-from paralab.writers.settings import GeneratorSettings
-from paralab.writers.words import WordWriter
-from paralab.writers.writer import Writer
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +40,7 @@ def train(settings: RulerSettings, dataset: Dataset, run: Run) -> str | None:
     held_out = Corpus.of(dataset, settings.report_split, settings.network.max_words)
     if settings.beta.pretrained:  # any fault of its shows now, not after the other stages
         Pretrained.find(settings.beta.pretrained).model()
-    begin("RULER", "ruler", dataset, run)
+    start("RULER", "ruler", dataset, run)
     stages = Stages(settings, lessons)
 
     with run.clock.timing("pg_alpha"):
@@ -66,7 +60,7 @@ def train(settings: RulerSettings, dataset: Dataset, run: Run) -> str | None:
     if not is_main_process():
         return None
     # As its users will have it, which may be in a shorter number format than training's.
-    return report(RulerModel.load(ModelFolder.open(run.model)), rewards, dataset, run)
+    return report(RulerParaphraser.load(ModelFolder.open(run.model)), rewards, dataset, run)
 
 
 @dataclass
@@ -115,7 +109,7 @@ class Stages:
             mined.write(path)
         return mined
 
-    def train_beta(self, alpha: Generator | None, mined: Mined) -> WriterModule:
+    def train_beta(self, alpha: Generator | None, mined: Mined) -> GeneratorModule:
         settings, stage = self.settings, self.settings.beta
         hints = rule_drafts(*mined, stage)
         drafter = partial(chosen_draft, mined.rulebook) if stage.hinted else no_draft
@@ -123,31 +117,31 @@ class Stages:
             sizes = settings.network, settings.separator
             return train_separator("pg_beta", self.lessons, *sizes, stage, hints, drafter)
         warm = stage.warm_start and stage.pretrained == settings.alpha.pretrained
-        writer = copy.deepcopy(alpha.writer) if alpha and warm else self._writer(stage)
-        return self._fit_generator("pg_beta", writer, stage, hints, drafter, stage.mark_loose)
+        generator = copy.deepcopy(alpha.generator) if alpha and warm else self._writer(stage)
+        return self._fit_generator("pg_beta", generator, stage, hints, drafter, stage.mark_loose)
 
-    def model(self, beta: WriterModule, rulebook: Rulebook) -> RulerModel:
+    def model(self, beta: GeneratorModule, rulebook: Rulebook) -> RulerParaphraser:
         """A PG_β that was offered no draft gets no rules."""
-        settings, writer = self.settings, beta.cpu().writer
+        settings, generator = self.settings, beta.cpu().generator
         rules = rulebook if settings.beta.hinted else Rulebook([])
         words, size = self.lessons.vocabulary, settings.network
-        return RulerModel(words, size, writer, rules, decoding=settings.decoding)
+        return RulerParaphraser(words, size, generator, rules, decoding=settings.decoding)
 
     def evaluator(self, alpha: Generator, sample: str) -> RuleEvaluator:
         """Each name of a `sample` gives other pairs, in another order."""
         pairs = self.lessons.train.draw(random.Random(f"{self.settings.seed} {sample}"))
         return RuleEvaluator(alpha, Coverage(pairs), self.settings.evaluator)
 
-    def _writer(self, stage: GeneratorSettings) -> Writer:
+    def _writer(self, stage: GeneratorSettings) -> TextGenerator:
         if stage.pretrained:
-            return PieceWriter.of(stage, self.lessons.train, self.lessons.vocabulary)
+            return PieceGenerator.of(stage, self.lessons.train, self.lessons.vocabulary)
         network = CopyTransformer(len(self.lessons.vocabulary), self.settings.network)
-        return WordWriter(network, self.lessons.vocabulary)
+        return WordGenerator(network, self.lessons.vocabulary)
 
     def _fit_generator(
         self,
         name: str,
-        writer: Writer,
+        generator: TextGenerator,
         stage: GeneratorSettings,
         hints: Hints,
         drafter: Drafter = no_draft,
@@ -155,11 +149,11 @@ class Stages:
     ) -> Generator:
         if stage.pretrained:
             stage = replace(stage, learning_rate=stage.fine_tuning_rate)
-        generator = Generator(writer, self.lessons.texts, stage)
-        encoder = generator.encode_marked if marks else generator.encode
+        module = Generator(generator, self.lessons.texts, stage)
+        encoder = module.encode_marked if marks else module.encode
 
         def encode(pair: Pair, rng: random.Random) -> Example:
             return encoder(pair.source, hints(pair, rng), pair.target)
 
-        self.lessons.teach(name, generator, encode, drafter=drafter)
-        return generator
+        self.lessons.teach(name, module, encode, drafter=drafter)
+        return module

@@ -6,10 +6,8 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from paralab.ruler.coverage import Query
-from paralab.ruler.evaluator import RuleEvaluator
+from paralab.ruler.evaluator import ProxyReward, Query, RuleEvaluator
 from paralab.ruler.learner import Rollouts, RuleLearner, TagBatch
-from paralab.ruler.rehearsal import Rehearsal
 from paralab.ruler.rule import Rule
 from paralab.ruler.settings import LearnerSettings
 from paralab.training.distributed import gather
@@ -23,7 +21,7 @@ class Reinforce(Callback):
 
     def __init__(self, evaluator: RuleEvaluator, settings: LearnerSettings) -> None:
         self.evaluator, self.settings = evaluator, settings
-        self.rehearsal = Rehearsal(evaluator.coverage, evaluator.settings)
+        self.rehearsal = ProxyReward(evaluator.coverage, evaluator.settings)
         self._validated: dict[Rule, float] = {}
 
     @torch.no_grad()
@@ -86,7 +84,7 @@ class Reinforce(Callback):
 
 
 def _rewards(
-    judge: RuleEvaluator | Rehearsal, batch: TagBatch, tags: Tensor
+    judge: RuleEvaluator | ProxyReward, batch: TagBatch, tags: Tensor
 ) -> tuple[Tensor, dict[Rule, float]]:
     """Scores for tags of [rollouts, batch, length], as [rollouts, batch]; and those above 0."""
     queries = [

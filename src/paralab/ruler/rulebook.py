@@ -1,19 +1,20 @@
 """The rulebook (Eq. 16-18): scored rules, the choice among them, and their text file."""
 
+import json
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from paralab.atomic import write_text
 from paralab.data.files.file import read_lines
-from paralab.data.words import Words
 from paralab.errors import ParalabError
+from paralab.io import write_text
+from paralab.model_folder import ModelFolder
 from paralab.ruler.index import RuleIndex
 from paralab.ruler.rule import Rule
-from paralab.training.model_folder import ModelFolder
+from paralab.text.words import Words
 
-FILE_NAME = "rules.txt"
+RULES_FILE = "rules.txt"
 
 _SEPARATOR = "::"  # never part of a rule, whose punctuation marks stand apart
 _HEADER = """\
@@ -92,7 +93,7 @@ class Rulebook:
     @classmethod
     def load(cls, folder: ModelFolder) -> Self:
         """Where S(r) belongs, format 1 has helped / (tried + 32), from which it does not follow."""
-        rulebook = cls.read(folder.path / FILE_NAME)
+        rulebook = cls.read(folder.path / RULES_FILE)
         if folder.format_version > 1:
             return rulebook
         return cls(
@@ -110,3 +111,26 @@ class Rulebook:
                 except ParalabError as error:
                     raise ParalabError(f"{path}, line {number}: {error}.") from error
         return cls(entries)
+
+
+def rule_table(entries: Iterable[Entry], sentence: str | None = None) -> str:
+    """Each rule with its figures, and at work on `sentence` or else on its own example."""
+    lines = [f"{'score':>7} {'S(r)':>6} {'support':>7}  rule"]
+    for entry in entries:
+        reward = "" if entry.generalisability is None else f"{entry.generalisability:.3f}"
+        lines.append(f"{entry.score:7.4f} {reward:>6} {entry.support or '':>7}  {entry.rule}")
+        if example := _example(entry, sentence):
+            lines.append(f"{'':26}{example['source']}  =>  {example['draft']}")
+    return "\n".join(lines)
+
+
+def rule_json(entry: Entry, sentence: str | None = None) -> str:
+    fields = entry._asdict() | {"rule": str(entry.rule), "example": _example(entry, sentence)}
+    del fields["learned"]
+    return json.dumps(fields)
+
+
+def _example(entry: Entry, sentence: str | None) -> dict[str, str] | None:
+    source = sentence or entry.example or ""
+    draft = entry.rule.apply(source)
+    return None if draft is None else {"source": source, "draft": draft}

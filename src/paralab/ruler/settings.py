@@ -4,12 +4,29 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from paralab.decoding.settings import Preset
-from paralab.nets.settings import NetworkSettings
-from paralab.separator.settings import SeparatorSettings
-from paralab.settings import require, require_at_least
-from paralab.training.settings import RunSettings, StageSettings
-from paralab.writers.settings import GeneratorSettings, WriterDecodingSettings
+from paralab.config import StageSettings, require, require_at_least
+from paralab.inference.settings import GeneratorDecodingSettings, Preset
+from paralab.models.separator import SeparatorSettings
+from paralab.models.transformer import NetworkSettings
+from paralab.training.settings import RunSettings
+
+
+@dataclass
+class GeneratorSettings(StageSettings):
+    """A generator's stage.
+
+    Args:
+        pretrained: A Hugging Face sequence-to-sequence model to fine-tune, by name or folder.
+            With null, a Transformer of the size in `network` learns from scratch.
+        fine_tuning_rate: Takes the place of learning_rate for a pretrained model.
+        pieces: How many of the commonest pieces it can write, beside those of its input.
+        dropout: Fine-tune it with its own dropout, which pays only after several passes.
+    """
+
+    pretrained: str | None = None
+    fine_tuning_rate: float = 2e-4
+    pieces: int = 6000
+    dropout: bool = False
 
 
 @dataclass
@@ -124,7 +141,7 @@ class BetaSettings(GeneratorSettings):
 
 
 @dataclass
-class RuleDecodingSettings(WriterDecodingSettings):
+class RuleDecodingSettings(GeneratorDecodingSettings):
     """How the trained model writes under the preset `best`. The others depart from this.
 
     Args:

@@ -5,32 +5,27 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 
-from paralab.data.datamodule import PairDataModule
 from paralab.data.dataset import Dataset
-from paralab.data.words import split_words
-from paralab.decoding import obstacles
+from paralab.data.text_datamodule import PairDataModule
 from paralab.errors import ParalabError
-from paralab.nets.pieces import Pieces
-from paralab.nets.settings import NetworkSettings
-from paralab.nets.vocabulary import Vocabulary
-from paralab.set2seq.lexicon import Lexicon
-from paralab.set2seq.model import Set2SeqModel
-from paralab.set2seq.network import Set2Seq
-from paralab.set2seq.reconstructions import Reconstructions, with_stand_ins
-from paralab.set2seq.report import report
-from paralab.set2seq.settings import Set2SeqSettings
-from paralab.set2seq.wordset import WordSetConstructor
-from paralab.training.callbacks import SAMPLES
+from paralab.inference.paraphraser import refuse_by_length
+from paralab.model_folder import ModelFolder
+from paralab.models.transformer import NetworkSettings
+from paralab.models.vocabulary import Pieces, Vocabulary
+from paralab.set2seq.hybrid import HybridParaphraser, WordSetDecoder
+from paralab.set2seq.module import Reconstructions, with_stand_ins
+from paralab.set2seq.roundtrip import MAX_PIECES, RoundTrip
+from paralab.set2seq.settings import Decoder, Set2SeqSettings
+from paralab.set2seq.wordset import Lexicon, WordSetConstructor
+from paralab.text.words import split_words
 from paralab.training.distributed import is_main_process
-from paralab.training.model_folder import ModelFolder
 from paralab.training.module import Seq2Seq, collate
-from paralab.training.opening import begin
+from paralab.training.report import first_paraphrases, layout, paraphrase_command, score, start
 from paralab.training.run import Run
-from paralab.training.trainer import fit
-from paralab.translation.model import MAX_PIECES
-from paralab.translation.roundtrip import RoundTrip
+from paralab.training.trainer import SAMPLES, fit
 
 log = logging.getLogger(__name__)
+
 
 # Past this share of sentences that it cannot spell, a translator is for another language.
 MOST_UNWRITABLE = 0.2
@@ -42,10 +37,10 @@ def train(settings: Set2SeqSettings, dataset: Dataset, run: Run) -> str | None:
     train, valid = (_sentences(dataset, s, settings, trip.pieces) for s in ("train", "valid"))
     # Any fault of theirs shows now, not after training.
     trip.back.translate(trip.pivots(train[:1], trip.languages[0]), trip.languages[0])
-    begin(f"set2seq, with {len(train):,} sentences,", "set2seq", dataset, run)
+    start(f"set2seq, with {len(train):,} sentences,", "set2seq", dataset, run)
     constructor = WordSetConstructor(Lexicon.of(train, settings.wordset), settings.wordset)
     vocabulary = _vocabulary(train, trip.pieces, settings.network)
-    set2seq = Set2Seq(vocabulary, trip.pieces, settings.network, settings.wordset.positions)
+    set2seq = WordSetDecoder(vocabulary, trip.pieces, settings.network, settings.wordset.positions)
     held_out = Reconstructions(valid[: settings.valid_items], constructor, set2seq)
     data = PairDataModule(
         Reconstructions(with_stand_ins(train, constructor), constructor, set2seq),
@@ -61,10 +56,10 @@ def train(settings: Set2SeqSettings, dataset: Dataset, run: Run) -> str | None:
         return None
     if run.must_save:
         set2seq.network.cpu()
-        Set2SeqModel(
+        HybridParaphraser(
             trip, settings.text, set2seq, constructor, settings.network, decoding=settings.decoding
         ).save(run.model, dataset.label, settings.bundle)
-    return report(Set2SeqModel.load(ModelFolder.open(run.model)), dataset, run)
+    return report(HybridParaphraser.load(ModelFolder.open(run.model)), dataset, run)
 
 
 def _sentences(
@@ -72,7 +67,7 @@ def _sentences(
 ) -> list[str]:
     """One sentence of each cluster, so that training never meets a pair of paraphrases."""
     texts = [settings.text.apply(cluster[0]) for cluster in dataset.split(split)]
-    fitting = [t for t in texts if not obstacles.size(split_words(t), settings.network.max_words)]
+    fitting = [t for t in texts if not refuse_by_length(split_words(t), settings.network.max_words)]
     if not fitting:
         raise ParalabError(
             f"The {split} split of {dataset.label} has no sentence of at most "
@@ -103,3 +98,28 @@ def _vocabulary(sentences: Sequence[str], pieces: Pieces, size: NetworkSettings)
     # A small corpus still needs its stop words, which no word set supplies.
     least = min(size.min_clusters, 1 + len(sentences) // 200)
     return Vocabulary([piece for piece, n in uses.most_common(size.vocabulary) if n >= least])
+
+
+NAMES: dict[Decoder, str] = {
+    "hybrid": "hybrid",
+    "set2seq": "set2seq alone",
+    "roundtrip": "round trip alone",
+}
+
+
+def report(model: HybridParaphraser, dataset: Dataset, run: Run) -> str:
+    decoders = list(dict.fromkeys([model.decoding.decoder, *NAMES]))
+    scored = score({NAMES[d]: model.with_decoder(d) for d in decoders}, "set2seq", dataset, run)
+    metrics = scored.metrics
+    if metrics:
+        metrics["scores_by_decoder"] = {d: scored.scores[name] for d, name in NAMES.items()}
+    run.finish(scored.records, metrics)
+
+    sections = {
+        "The first paraphrases": first_paraphrases(scored.answers),
+        "Try next": "\n".join(
+            paraphrase_command(run.path, scored.answers, *flags)
+            for flags in [(), ("--decoding.decoder", decoders[1])]
+        ),
+    }
+    return layout(scored.section | sections)

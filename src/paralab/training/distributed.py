@@ -19,7 +19,7 @@ from lightning_fabric.plugins.environments import LightningEnvironment, SLURMEnv
 from lightning_fabric.utilities.warnings import PossibleUserWarning
 
 from paralab.errors import ParalabError, Terminated
-from paralab.nets.devices import best_device
+from paralab.models.devices import best_device
 from paralab.training.settings import TrainerSettings
 
 LAUNCHER = "PARALAB_LAUNCHER"

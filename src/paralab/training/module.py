@@ -9,9 +9,8 @@ from pytorch_lightning import LightningModule
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
-from paralab.data.datamodule import Example
-from paralab.nets.vocabulary import PAD, pad
-from paralab.training.settings import StageSettings
+from paralab.config import StageSettings
+from paralab.models.vocabulary import PAD, Example, pad
 
 WARM_UP = 0.05
 

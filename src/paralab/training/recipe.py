@@ -13,11 +13,19 @@ from typing import Any, NamedTuple
 import yaml
 from jsonargparse import ArgumentParser
 
+from paralab.config import build_settings, flatten, one_line, require
 from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
-from paralab.recipes import default_recipe
-from paralab.settings import build_settings, flatten, one_line, require
 from paralab.training.settings import FREE_TEXT, FREE_TO_CHANGE, RunSettings
+
+RECIPES = Path(__file__).parents[1] / "recipes"
+
+
+def default_recipe(method: str, dataset: str) -> Path | None:
+    """METHOD-DATASET.yaml, or else METHOD.yaml."""
+    shipped = {path.stem: path for path in RECIPES.glob("*.yaml")}
+    return shipped.get(f"{method}-{dataset}") or shipped.get(method)
+
 
 LONGEST_READABLE_SUFFIX = 40
 

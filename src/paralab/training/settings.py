@@ -3,42 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from paralab.decoding.settings import Preset
-from paralab.settings import require, require_at_least
+from paralab.config import require, require_at_least
+from paralab.inference.settings import Preset
 
 # Settings that have no bearing on a run's result, by how their names begin.
 FREE_TO_CHANGE = ("wandb.", "checkpoint_minutes")
 # Settings that hold a user's own words, by how their names end.
 FREE_TEXT = ("keep", "prompt")
-
-
-@dataclass
-class StageSettings:
-    """One stage of training.
-
-    Args:
-        steps: Updates to make.
-        batch_size: Pairs in a batch, for each process.
-        learning_rate: The peak of a rate that rises for 5% of the steps and then falls to 0.
-        weight_decay: AdamW's decay of the weight matrices.
-        validations: Validate every steps // validations updates. The best of those is kept.
-    """
-
-    steps: int = 500
-    batch_size: int = 64
-    learning_rate: float = 3e-3
-    weight_decay: float = 0.05
-    validations: int = 5
-
-    def __post_init__(self) -> None:
-        require_at_least(0, self)
-        for name in ("steps", "batch_size", "validations"):
-            require(getattr(self, name) >= 1, f"{name} must be at least 1")
-
-    @property
-    def interval(self) -> int:
-        """Updates between validations."""
-        return max(1, self.steps // self.validations)
 
 
 @dataclass

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from paralab.data.corpora import quora
-from paralab.data.files.download import download
+from paralab.data import corpora as quora
+from paralab.data.files.file import download
 from paralab.errors import ParalabError
 
 BODY = b"question1\tquestion2\tis_duplicate\na\tb\t1\nc\td\t1\ne\tf\t1\n"
@@ -91,4 +91,4 @@ def test_another_version_of_quora_is_used_with_a_warning(
 ) -> None:
     monkeypatch.setattr(quora, "URL", publisher.url)
     assert quora.build_quora().sources == {"pairs.tsv": SHA256}
-    assert f"{SHA256}, not the known {quora.KNOWN_SHA256}" in caplog.text
+    assert f"{SHA256}, not the known {quora.QUORA_SHA256}" in caplog.text

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from paralab.data.files.file import File, read_lines
-from paralab.data.files.header import NAMED, column_key
-from paralab.data.files.table import TABLE_SUFFIXES, Row, Table, read_table
+from paralab.data.files.table import NAMED, TABLE_SUFFIXES, Row, Table, column_key, read_table
 from paralab.errors import ParalabError
 
 log = logging.getLogger(__name__)
+
 
 # For each file, the flag of the role that each of its columns fills.
 Taken = dict[Path, dict[str, str]]

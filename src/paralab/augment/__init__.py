@@ -1,0 +1,1 @@
+"""Paraphrases added to the files that users train on."""

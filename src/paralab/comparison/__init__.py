@@ -1,1 +1,0 @@
-"""Runs side by side: by their scores, on a page, or as people rate them."""

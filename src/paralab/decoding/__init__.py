@@ -1,1 +1,0 @@
-"""From a network to ranked paraphrases: the step interface, search and selection."""

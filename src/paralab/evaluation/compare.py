@@ -1,0 +1,184 @@
+"""Which runs compare, and by how much they differ. Scores are computed afresh from the outputs."""
+
+import csv
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from paralab import methods
+from paralab.data.dataset import Dataset
+from paralab.data.files.file import File, read_lines
+from paralab.data.files.formats import json_document
+from paralab.errors import ParalabError
+from paralab.evaluation.bootstrap import Difference
+from paralab.evaluation.evaluate import (
+    METRICS,
+    Record,
+    as_items,
+    count_leakage,
+    first,
+    items,
+    outputs_file,
+    provenance,
+    read_records,
+    run_model,
+    shares,
+)
+from paralab.evaluation.protocols import figures, get_protocol
+from paralab.inference.settings import Preset
+
+log = logging.getLogger(__name__)
+
+
+Curve = list[tuple[float, float]]  # step and value
+_PROVENANCE = ("preset", "novelty", "selector", "seen_in_training")
+
+
+class SavedOutputs(NamedTuple):
+    name: str
+    path: Path
+    data: str  # the split and its dataset, for people
+    protocol: str
+    records: list[Record]
+    provenance: dict[str, Any]  # how its outputs were chosen, if by a model of ours
+
+    def curves(self) -> dict[str, Curve]:
+        """By "stage: metric"."""
+        curves: dict[str, Curve] = {}
+        for log in sorted(self.path.glob("logs/*/metrics.csv")):
+            try:
+                for row in csv.DictReader(read_lines(log)):
+                    for metric, value in row.items():
+                        if value and "/" in metric:
+                            curve = curves.setdefault(f"{log.parent.name}: {metric}", [])
+                            curve.append((float(row["step"]), float(value)))
+            except (ValueError, TypeError, KeyError, csv.Error) as error:
+                raise ParalabError(f"{log} is damaged ({error}). Remove it to go on.") from error
+        return curves
+
+    def rules_followed(self) -> Counter[str]:
+        return Counter(record.rule for record in self.records if record.rule)
+
+
+def open_runs(paths: Sequence[Path]) -> list[SavedOutputs]:
+    return [_open(path, name) for path, name in zip(paths, names(paths), strict=True)]
+
+
+def names(paths: Sequence[Path]) -> list[str]:
+    """The folders' own names, or where those repeat, their paths."""
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise ParalabError("The same run is named twice. Name each once.")
+    short = [path.resolve().name for path in paths]
+    distinct = short if len(set(short)) == len(short) else map(str, paths)
+    return ["Copy/" if name == "Copy" else name for name in distinct]  # tables have a Copy row
+
+
+def _open(path: Path, name: str) -> SavedOutputs:
+    if not (path / METRICS).is_file():
+        cause = f"it has no {METRICS}" if path.is_dir() else "there is no such folder"
+        raise ParalabError(
+            f"{path} is not a finished run: {cause}. Name a run folder, or the --out of "
+            "`paralab evaluate` or `paralab score`."
+        )
+    metrics = json_document(File(path / METRICS))
+    try:
+        split, dataset = metrics["split"], metrics["dataset"]
+        fields = dict(field.split(":") for field in metrics["scores"]["signature"].split("|"))
+        protocol, count = fields["protocol"], int(fields["items"])
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise ParalabError(
+            f"{path} holds no paraphrase scores. Score its model with `paralab evaluate --out`, "
+            "or give compare a dataset with --data."
+        ) from error
+    records = read_records(file := outputs_file(path, split))
+    if len(records) != count:
+        raise ParalabError(f"{file} was cut or edited: it has {len(records)} of {count} items.")
+    chosen = {k: v for k, v in metrics["scores"].items() if k in _PROVENANCE}
+    return SavedOutputs(name, path, f"{split} items of {dataset}", protocol, records, chosen)
+
+
+class Comparison(NamedTuple):
+    title: str
+    signature: str
+    runs: list[SavedOutputs]
+    scores: dict[str, dict[str, Any]]  # by run, as `score` gives them
+    differences: dict[str, dict[str, Difference]]  # from the first run: by run, and by figure
+
+
+def saved(
+    paths: Sequence[Path],
+    protocol: str | None = None,
+    limit: int | None = None,
+    separately: bool = False,
+) -> list[list[SavedOutputs]]:
+    """The runs with the outputs that they saved, grouped by signature."""
+    groups = defaultdict(list)
+    for run in open_runs(paths):
+        run = run._replace(protocol=protocol or run.protocol, records=first(run.records, limit))
+        groups[_signature(run)].append(run)
+    if len(groups) > 1 and not separately:
+        listing = "".join(f"\n  {run.name}: {key}" for key, own in groups.items() for run in own)
+        raise ParalabError(
+            "These runs do not compare, because their signatures differ. Score them alike with "
+            f"--protocol, --limit or --data, or ask for a table each with --separately.{listing}"
+        )
+    return list(groups.values())
+
+
+def across_datasets(
+    paths: Sequence[Path],
+    folders: Sequence[Path | str],
+    protocol: str | None = None,
+    limit: int | None = None,
+    preset: Preset = "best",
+) -> list[list[SavedOutputs]]:
+    """Each model's outputs on each dataset's test split: the cross-domain table."""
+    get_protocol(protocol := protocol or "ruler").prepare()
+    tests = [(own.label, items(own, "test", limit)) for own in map(Dataset.load, folders)]
+    models = [methods.load(path) for path in paths]
+    groups: list[list[SavedOutputs]] = []
+    for label, clusters in tests:
+        groups.append([])
+        for name, path, model in zip(names(paths), paths, models, strict=True):
+            log.info("Running %s on %s", name, label)
+            leaks = count_leakage(path, clusters)
+            _, records = run_model(model, clusters, preset=preset)
+            data, chosen = f"test items of {label}", provenance(model, preset)
+            chosen |= {"seen_in_training": leaks} if leaks else {}
+            groups[-1].append(SavedOutputs(name, path, data, protocol, records, chosen))
+    return groups
+
+
+def compare(runs: list[SavedOutputs], judge: bool = False) -> Comparison:
+    """`runs` share a signature. With `judge`, those that lack the judges' verdicts get them."""
+    if judge:
+        from paralab.evaluation.judges import judged, refuse_as_selector
+
+        for run in runs:
+            refuse_as_selector(run.provenance.get("selector"))
+        runs = [r if shares(r.records) else r._replace(records=judged(r.records)) for r in runs]
+    baseline, protocol = runs[0], get_protocol(runs[0].protocol)
+    copies = [item._replace(output=item.source) for item in as_items(baseline.records)]
+    tallies = {r.name: protocol.tally(as_items(r.records)) | shares(r.records) for r in runs}
+    copy, base = protocol.tally(copies), tallies[baseline.name]
+    common = {"items": len(copies), "signature": _signature(baseline), "copy": figures(copy)}
+    missing = {r.name: sum(not record.written.strip() for record in r.records) for r in runs}
+    return Comparison(
+        title=f"{len(copies):,} {baseline.data}",
+        signature=_signature(baseline),
+        runs=runs,
+        scores={
+            r.name: figures(tallies[r.name]) | common | r.provenance | {"missing": missing[r.name]}
+            for r in runs
+        },
+        differences={
+            name: {figure: own[figure].minus(base[figure]) for figure in own if figure in base}
+            for name, own in [*tallies.items(), ("Copy", copy)][1:]
+        },
+    )
+
+
+def _signature(run: SavedOutputs) -> str:
+    return get_protocol(run.protocol).signature(as_items(run.records))

@@ -1,0 +1,181 @@
+"""A comparison as text, Markdown, LaTeX, JSON, or a page with plots."""
+
+import base64
+import io
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from paralab.evaluation.bootstrap import RESAMPLES, Difference
+from paralab.evaluation.compare import Comparison, Curve, SavedOutputs
+from paralab.evaluation.report import HEADINGS, remark, score_cells, table
+from paralab.model_folder import ModelFolder
+from paralab.ruler.rulebook import RULES_FILE, Rulebook
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+COPY = "#777777"
+
+
+def colour(number: int) -> str:
+    return COLOURS[(number - 1) % len(COLOURS)]
+
+
+def meaning_against_novelty(scores: Mapping[int, Mapping[str, Any]]) -> str:
+    """By run number. Meaning is the judge's if every run has it, and else BLEU."""
+    judged = all("kept" in own for own in scores.values())
+    meaning = "kept" if judged else "bleu"
+    axes = _axes(6, 3.8)
+    points = [(str(number), colour(number), own) for number, own in scores.items()]
+    if not judged:
+        points.append(("Copy", COPY, points[0][2]["copy"]))
+    for label, shade, own in points:
+        x, y = 100 - own["self_bleu"], own[meaning]
+        axes.hlines(y, *(100 - end for end in own["intervals"]["self_bleu"]), color=shade)
+        axes.vlines(x, *own["intervals"][meaning], color=shade)
+        axes.scatter(x, y, color=shade, zorder=3)
+        axes.annotate(label, (x, y), (5, 5), textcoords="offset points", color=shade)
+    axes.set_xlim(-4, 104)
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
+    axes.set_xlabel("novelty: 100 − self-BLEU")
+    axes.set_ylabel("meaning: kept %" if judged else "meaning: BLEU to the references")
+    return _image(axes)
+
+
+def training_curves(curves: Mapping[int, Curve]) -> str:
+    """One metric, by run number."""
+    axes = _axes(3.6, 2.3)
+    for number, curve in curves.items():
+        steps, values = zip(*curve, strict=True)
+        axes.plot(steps, values, ".-" if len(steps) < 30 else "-", color=colour(number))
+    axes.set_xlabel("step")
+    return _image(axes)
+
+
+def _axes(width: float, height: float) -> Axes:
+    axes = Figure((width, height), layout="constrained").subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e8e8e8")
+    axes.set_axisbelow(True)
+    return axes
+
+
+def _image(axes: Axes) -> str:
+    svg, figure = io.BytesIO(), axes.figure
+    assert isinstance(figure, Figure)
+    with rc_context({"svg.hashsalt": "paralab"}):  # the same page from the same runs
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+
+
+EXAMPLES, RULES = 25, 15
+
+
+def page(sections: Sequence[tuple[Comparison, dict[str, list[list[str]]]]]) -> str:
+    """Each comparison comes with its tables."""
+    runs = {run.name: run for comparison, _ in reversed(sections) for run in comparison.runs}
+    names = dict.fromkeys(run.name for comparison, _ in sections for run in comparison.runs)
+    numbers = {name: number for number, name in enumerate(names, start=1)}
+    curves: defaultdict[str, dict[int, Curve]] = defaultdict(dict)
+    for name, number in numbers.items():
+        for metric, curve in runs[name].curves().items():
+            curves[metric][number] = curve
+    environment = Environment(
+        loader=PackageLoader("paralab.evaluation", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html").render(
+        numbers=numbers,
+        colour=colour,
+        sections=[_section(comparison, tables, numbers) for comparison, tables in sections],
+        curves={metric: training_curves(own) for metric, own in curves.items()},
+    )
+
+
+def _section(comparison: Comparison, tables: object, numbers: dict[str, int]) -> dict[str, Any]:
+    runs = comparison.runs
+    scores = {numbers[name]: own for name, own in comparison.scores.items()}
+    return {
+        "comparison": comparison,
+        "tables": tables,
+        "plot": meaning_against_novelty(scores),
+        "rules": {run.name: rules for run in runs if (rules := _rules(run))},
+        "examples": [
+            {run.name: run.records[item] for run in runs}
+            for item in range(min(EXAMPLES, len(runs[0].records)))
+        ],
+    }
+
+
+def _rules(run: SavedOutputs) -> list[tuple[str, int, float | None]]:
+    """The most followed, with how often and their score in the rulebook."""
+    path = (ModelFolder.find(run.path) or run.path) / RULES_FILE
+    entries = Rulebook.read(path).entries if path.is_file() else []
+    scores = {str(entry.rule): entry.score for entry in entries}
+    followed = run.rules_followed()
+    ranked = sorted(dict.fromkeys([*scores, *followed]), key=lambda rule: -followed[rule])
+    return [(rule, followed[rule], scores.get(rule)) for rule in ranked[:RULES]]
+
+
+# The figures whose differences the tables show. JSON has them all.
+TESTED = ("ibleu", "bleu", "self_bleu", "good")
+
+
+def render(comparisons: Sequence[Comparison], style: str) -> str:
+    if style == "html":
+        from paralab.evaluation.page import page  # matplotlib is slow to load
+
+        return page([(own, tables(own)) for own in comparisons])
+    if style == "json":
+        return json.dumps(list(map(_as_object, comparisons)))
+    parts = []
+    for comparison in comparisons:
+        for caption, cells in tables(comparison).items():
+            parts += [remark(caption, style), table(cells, style)]
+        parts.append(remark(comparison.signature, style))
+    return "\n\n".join(parts)
+
+
+def tables(comparison: Comparison) -> dict[str, list[list[str]]]:
+    """By caption."""
+    differences = comparison.differences
+    tested = [figure for figure in TESTED if any(figure in own for own in differences.values())]
+    caption = (
+        f"Differences from {comparison.runs[0].name}, with 95% intervals and p-values from a "
+        f"paired bootstrap of {RESAMPLES:,} resamples"
+    )
+    return {
+        f"{comparison.title}; ± is half the 95% interval": score_cells(comparison.scores),
+        caption: [
+            ["", *(HEADINGS[figure] for figure in tested)],
+            *([name, *(_cell(own.get(f)) for f in tested)] for name, own in differences.items()),
+        ],
+    }
+
+
+def _cell(found: Difference | None) -> str:
+    if found is None:
+        return "-"
+    return f"{found.value:+z.2f} ({found.low:+z.2f} to {found.high:+z.2f}) p={found.p:.3f}"
+
+
+def _as_object(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "data": comparison.title,
+        "signature": comparison.signature,
+        "scores": comparison.scores,
+        "baseline": comparison.runs[0].name,
+        "differences": {
+            name: {figure: found._asdict() for figure, found in own.items()}
+            for name, own in comparison.differences.items()
+        },
+    }

@@ -1,0 +1,386 @@
+"""Generators: a network with the way between its tokens and text, and the paraphraser over one."""
+
+import math
+import random
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+from paralab.data.pairs import Corpus
+from paralab.errors import ParalabError
+from paralab.inference.ctranslate import CTranslate2
+from paralab.inference.paraphraser import Paraphraser, refuse_by_length, refuse_unknown_words
+from paralab.inference.search import Dips, forced_losses, search
+from paralab.inference.selection import Candidate, Draw
+from paralab.inference.settings import GeneratorDecodingSettings, SearchSettings
+from paralab.model_folder import ModelFolder
+from paralab.models.devices import best_device, device_of, quickest_dtype
+from paralab.models.pretrained import Pretrained, save_pretrained
+from paralab.models.separator import Separator, SeparatorSettings
+from paralab.models.seq2seq import FineTuned
+from paralab.models.transformer import NetworkSettings
+from paralab.models.vocabulary import BOS, EOS, PAD, SEP, Example, Pieces, WordVocabulary, pad
+from paralab.ruler.settings import GeneratorSettings
+from paralab.text.sentence import Sentence
+from paralab.text.words import Words, split_words
+
+# What an output may have beyond the length of its source or its draft.
+EXTRA_TOKENS = 12
+# A batch to score ends at its most rows, or past its fewest once they have grown this much longer.
+FEWEST_ROWS, MOST_ROWS, GROWTH = 12, 64, 1.2
+
+
+class Prompt(NamedTuple):
+    """What a generator reads. Without a rule, the draft is the source's own words."""
+
+    source: Sentence
+    draft: Words
+    loose: bool = False
+
+    @classmethod
+    def plain(cls, source: Sentence) -> Self:
+        return cls(source, source.words)
+
+
+class TextGenerator(ABC):
+    """A network, and the way between its tokens and text."""
+
+    network: Any  # an nn.Module that gives each target token's loss, and a Stepper
+    vocabulary: WordVocabulary
+
+    def write(
+        self, prompts: Sequence[Prompt], settings: SearchSettings, seed: int
+    ) -> list[list[Candidate]]:
+        if not prompts:
+            return []
+        limits = torch.tensor(self._limits(prompts), device=device_of(self.network))
+        generator = torch.Generator().manual_seed(seed)
+        source = self._input(prompts, generator)
+        dips = [Dips(*self._embedded(p)) for p in prompts] if settings.strategy == "dips" else None
+        found = search(self.network, source, limits, settings, generator, dips)
+        return [
+            list(
+                map(Candidate, self.texts(p, [h.tokens for h in own]), [h.likelihood for h in own])
+            )
+            for p, own in zip(prompts, found, strict=True)
+        ]
+
+    def likelihoods(self, pairs: Sequence[tuple[Sentence, str]]) -> list[float]:
+        """The probability per token of each text, given its source and no draft."""
+        examples = {
+            (s, t): self.example(Prompt.plain(s), Sentence(t)) for s, t in dict.fromkeys(pairs)
+        }
+        losses = dict(zip(examples, self._alternatives(list(examples.values())), strict=True))
+        return [math.exp(-losses[pair]) for pair in pairs]
+
+    @torch.inference_mode()
+    def losses(self, examples: Sequence[Example]) -> list[float]:
+        """Each target's cross-entropy per token."""
+        device = device_of(self.network)
+        losses = [0.0] * len(examples)
+        for rows in _alike([len(source) + len(target) for source, target in examples]):
+            sides = zip(*(examples[row] for row in rows), strict=True)
+            source, target = (pad(side).to(device) for side in sides)
+            means = self.network(source, target).sum(1) / (target > PAD).sum(1)
+            for row, loss in zip(rows, means.tolist(), strict=True):
+                losses[row] = loss
+        return losses
+
+    def _input(self, prompts: Sequence[Prompt], generator: torch.Generator) -> Any:
+        """What the network's `encode` takes."""
+        return pad([self.source(prompt) for prompt in prompts]).to(device_of(self.network))
+
+    def _limits(self, prompts: Sequence[Prompt]) -> list[int]:
+        return [self.length(prompt) + EXTRA_TOKENS for prompt in prompts]
+
+    def _alternatives(self, examples: Sequence[Example]) -> list[float]:
+        """As `losses`, where many examples have the same source."""
+        return self.losses(examples)
+
+    @abstractmethod
+    def length(self, prompt: Prompt) -> int:
+        """About as many tokens as an output will need."""
+
+    @abstractmethod
+    def _embedded(self, prompt: Prompt) -> tuple[list[int], Tensor]:
+        """The source as an output's tokens, and a vector for every token."""
+
+    @abstractmethod
+    def save(self, folder: ModelFolder) -> None: ...
+
+    @abstractmethod
+    def source(self, prompt: Prompt) -> list[int]: ...
+
+    @abstractmethod
+    def example(self, prompt: Prompt, target: Sentence) -> Example:
+        """The source, and the target with its end token."""
+
+    @abstractmethod
+    def texts(self, prompt: Prompt, outputs: Sequence[Sequence[int]]) -> list[str]: ...
+
+    @abstractmethod
+    def can_write(self, word: str) -> bool: ...
+
+
+def _alike(lengths: Sequence[int]) -> list[list[int]]:
+    """The rows' numbers, in batches that need little padding."""
+    batches: list[list[int]] = []
+    for row in sorted(range(len(lengths)), key=lengths.__getitem__):
+        last = batches[-1] if batches else []
+        grown = len(last) >= FEWEST_ROWS and lengths[row] > GROWTH * lengths[last[0]]
+        if grown or len(last) in (0, MOST_ROWS):
+            batches.append([])
+        batches[-1].append(row)
+    return batches
+
+
+class WordGenerator(TextGenerator):
+    """Reads the source, [SEP], and the draft."""
+
+    def __init__(self, network: Any, vocabulary: WordVocabulary) -> None:
+        self.network, self.vocabulary = network, vocabulary
+
+    def source(self, prompt: Prompt) -> list[int]:
+        pair = self.vocabulary.encode_pair(prompt.source.words, prompt.draft, self._rare(prompt))
+        return [BOS, *pair] if prompt.loose else pair
+
+    def example(self, prompt: Prompt, target: Sentence) -> Example:
+        tokens = self.vocabulary.encode(target.words, self._rare(prompt))
+        return Example(self.source(prompt), [*tokens, EOS])
+
+    def texts(self, prompt: Prompt, outputs: Sequence[Sequence[int]]) -> list[str]:
+        rare, spelling = self._rare(prompt), self.vocabulary.spelling
+        return [prompt.source.restore(self.vocabulary.decode(o, rare), spelling) for o in outputs]
+
+    def can_write(self, word: str) -> bool:
+        return True
+
+    def _embedded(self, prompt: Prompt) -> tuple[list[int], Tensor]:
+        tokens = self.vocabulary.encode(prompt.source.words, self._rare(prompt))
+        return tokens, self.network.encoder.embedding.weight
+
+    def save(self, folder: ModelFolder) -> None:
+        folder.write_weights(self.network)
+
+    def length(self, prompt: Prompt) -> int:
+        return max(len(prompt.source.words), len(prompt.draft))
+
+    def _rare(self, prompt: Prompt) -> list[str]:
+        return self.vocabulary.rare_words(prompt.source.words + prompt.draft)
+
+
+class PlainGenerator(WordGenerator):
+    """Reads the source alone."""
+
+    def source(self, prompt: Prompt) -> list[int]:
+        return [*self.vocabulary.encode(prompt.source.words, self._rare(prompt)), EOS]
+
+
+SECTION = "separator"
+
+
+class ExemplarGenerator(WordGenerator):
+    network: Separator
+
+    @staticmethod
+    def is_in(folder: ModelFolder) -> bool:
+        return SECTION in folder.settings
+
+    @classmethod
+    def load(cls, folder: ModelFolder, vocabulary: WordVocabulary, size: NetworkSettings) -> Self:
+        settings = folder.read_settings(SECTION, SeparatorSettings)
+        network = folder.read_network(lambda: Separator(len(vocabulary), size, settings))
+        return cls(network, vocabulary)
+
+    def save(self, folder: ModelFolder) -> None:
+        # The vectors are among the weights, and their source may be a path.
+        folder.settings[SECTION] = asdict(self.network.settings) | {"embeddings": None}
+        super().save(folder)
+
+    def source(self, prompt: Prompt) -> list[int]:
+        source, draft, _ = prompt
+        tokens = self.vocabulary.encode(source.words, self._rare(prompt))
+        if draft == source.words:
+            return tokens
+        return [*tokens, SEP, *self.vocabulary.encode(draft, ())]
+
+    def _input(self, prompts: Sequence[Prompt], generator: torch.Generator) -> Any:
+        """Only a VAE samples its vector. A text's noise is the same in any batch."""
+        tokens, noise = super()._input(prompts, generator), None
+        if self.network.settings.bottleneck == "gaussian":
+            rngs = (random.Random(f"{generator.initial_seed()} {p.source.text}") for p in prompts)
+            rows = [[rng.gauss() for _ in range(self.network.width)] for rng in rngs]
+            noise = torch.tensor(rows, device=tokens.device)
+        return tokens, noise
+
+    def _rare(self, prompt: Prompt) -> list[str]:
+        return self.vocabulary.rare_words(prompt.source.words)
+
+
+GENERATOR, PIECES = "generator", "pieces.json"
+LOOSE = "related: "
+
+
+class PieceGenerator(TextGenerator):
+    network: FineTuned
+
+    def __init__(
+        self,
+        network: FineTuned,
+        vocabulary: WordVocabulary,
+        pieces: Pieces,
+        saved: Pretrained | None = None,
+    ) -> None:
+        self.network, self.vocabulary, self.pieces, self._saved = network, vocabulary, pieces, saved
+
+    @classmethod
+    def of(cls, settings: GeneratorSettings, corpus: Corpus, vocabulary: WordVocabulary) -> Self:
+        """Ready to fine-tune, with the pieces that most of the corpus's clusters use."""
+        found = Pretrained.find(str(settings.pretrained))
+        model, pieces = found.model(), Pieces(found.tokenizer())
+        if None in (pieces.end, model.generation_config.decoder_start_token_id):
+            raise ParalabError(f"{settings.pretrained} names no token to start or end a text with.")
+        counts = Counter[int]()
+        for cluster in corpus.clusters:
+            counts.update(set().union(*pieces.targets([corpus.texts[words] for words in cluster])))
+        del counts[pieces.end], counts[pieces.tokenizer.unk_token_id]
+        common = sorted(counts, key=lambda piece: (-counts[piece], piece))[: settings.pieces]
+        return cls(FineTuned(model, [pieces.end, *common], settings.dropout), vocabulary, pieces)
+
+    @staticmethod
+    def is_in(folder: ModelFolder) -> bool:
+        return (folder.path / PIECES).exists() or (folder.path / GENERATOR).exists()
+
+    @classmethod
+    def load(cls, folder: ModelFolder, vocabulary: WordVocabulary) -> Self:
+        saved, device = Pretrained(str(folder.path / GENERATOR)), best_device()
+        # Forked, so that loading leaves the caller's random numbers alone.
+        with folder.reading(PIECES), torch.random.fork_rng(devices=[]):
+            tuned = FineTuned(saved.model(), list(map(int, folder.read_json(PIECES))))
+        tuned.to(device, quickest_dtype(device)).eval()
+        return cls(tuned, vocabulary, Pieces(saved.tokenizer()), saved)
+
+    def write(
+        self, prompts: Sequence[Prompt], settings: SearchSettings, seed: int
+    ) -> list[list[Candidate]]:
+        if not (prompts and settings.leaves_torch):
+            return super().write(prompts, settings, seed)
+        sources = [[token - 1 for token in self.source(prompt)] for prompt in prompts]
+        found = self._runtime.search(sources, self._limits(prompts), settings)
+        return [
+            [Candidate(self.pieces.decode(h.tokens), h.likelihood) for h in own] for own in found
+        ]
+
+    @cached_property
+    def _runtime(self) -> CTranslate2:
+        assert self._saved, "only a model that has been saved can be converted"
+        return CTranslate2(self._saved, self.network.pieces)
+
+    def source(self, prompt: Prompt) -> list[int]:
+        source, draft, loose = prompt
+        texts = [LOOSE + source.text if loose else source.text]
+        if draft != source.words:
+            texts.append(source.restore(draft, self.vocabulary.spelling))
+        return self.network.to_source([p for own in self.pieces.sources(texts) for p in own])
+
+    def example(self, prompt: Prompt, target: Sentence) -> Example:
+        # In the source's capitals, so that the model learns to keep them.
+        text = prompt.source.recase(target)
+        source = self.source(prompt)
+        return Example(source, self.network.to_target(self.pieces.targets([text])[0], source))
+
+    def texts(self, prompt: Prompt, outputs: Sequence[Sequence[int]]) -> list[str]:
+        source = self.source(prompt)
+        return [self.pieces.decode(self.network.to_pieces(tokens, source)) for tokens in outputs]
+
+    def can_write(self, word: str) -> bool:
+        return self.pieces.can_write(word)
+
+    def _alternatives(self, examples: Sequence[Example]) -> list[float]:
+        if not examples:
+            return []
+        numbers: dict[tuple[int, ...], int] = {}
+        inputs = [numbers.setdefault(tuple(source), len(numbers)) for source, _ in examples]
+        source, targets = pad(list(numbers)).to(device_of(self.network)), [t for _, t in examples]
+        return forced_losses(self.network, source, source.new_tensor(inputs), targets)
+
+    def _embedded(self, prompt: Prompt) -> tuple[list[int], Tensor]:
+        source, network = self.source(prompt), self.network
+        tokens = network.to_target(self.pieces.encode([prompt.source.text])[0], source)
+        pieces = network.common.tolist() + [piece - 1 for piece in source]
+        return tokens, network.model.get_input_embeddings().weight[pieces]
+
+    def save(self, folder: ModelFolder) -> None:
+        save_pretrained(self.network.model, self.pieces.tokenizer, folder.path / GENERATOR)
+        folder.write_json(PIECES, self.network.pieces)
+
+    def length(self, prompt: Prompt) -> int:
+        source, draft, _ = prompt
+        added = max(0, len(draft) - len(source.words))
+        return len(self.pieces.encode([source.text])[0]) + added
+
+
+@dataclass(repr=False, eq=False)
+class WordParaphraser(Paraphraser):
+    vocabulary: WordVocabulary
+    size: NetworkSettings
+
+    def write_to(self, folder: ModelFolder) -> None:
+        folder.settings["network"] = asdict(self.size)
+        folder.write_vocabulary(self.vocabulary)
+        self._save_parts(folder)
+
+    @abstractmethod
+    def _save_parts(self, folder: ModelFolder) -> None: ...
+
+    def refusal(self, text: str) -> str | None:
+        knows = self.vocabulary.__contains__
+        return self._too_long(text) or refuse_unknown_words(split_words(text), knows)
+
+    def _too_long(self, text: str) -> str | None:
+        return refuse_by_length(split_words(text), self.size.max_words)
+
+    def _is_ordinary(self, word: str) -> bool:
+        return self.vocabulary.spelling.get(word, "").islower()
+
+    def _rarity(self, word: str) -> float:
+        return self.vocabulary.rarity(word)
+
+
+MAX_TOKENS = 240  # with a draft, that fits the 512 positions of the smaller pretrained models
+
+
+@dataclass(repr=False, eq=False)
+class GeneratorParaphraser(WordParaphraser):
+    generator: TextGenerator
+    decoding: GeneratorDecodingSettings = field(kw_only=True)
+
+    def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
+        settings = self.decoding
+        prompts = [Prompt.plain(Sentence(text)) for text in texts]
+        found = self.generator.write(prompts, settings.search.widened(n), seed)
+        draws = [Draw.of(own) for own in found]
+        if settings.beam:
+            beam = replace(settings.search, strategy="beam", width=settings.beam)
+            for draw, own in zip(draws, self.generator.write(prompts, beam, seed), strict=True):
+                draw.candidates.extend(own)
+        return draws
+
+    def _too_long(self, text: str) -> str | None:
+        if reason := super()._too_long(text):
+            return reason
+        tokens = self.generator.length(Prompt.plain(Sentence(text)))
+        too_many = f"it has {tokens} word pieces, and this model takes at most {MAX_TOKENS}"
+        return too_many if tokens > MAX_TOKENS else None
+
+    def _can_write(self, word: str) -> bool:
+        return self.generator.can_write(word)
+
+    def _save_parts(self, folder: ModelFolder) -> None:
+        self.generator.save(folder)

@@ -1,0 +1,277 @@
+"""What a trained model is to its users. A method draws candidates; all else is shared."""
+
+import json
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from math import ceil
+from numbers import Integral, Real
+from typing import Any, ClassVar, NamedTuple, Self, TypedDict, Unpack
+
+from paralab.config import changed
+from paralab.errors import ParalabError
+from paralab.inference.checks import Guard, Masked, Unmasked
+from paralab.inference.selection import Candidate, Draw, first_kept, load_selector, rank, unranked
+from paralab.inference.settings import PRESETS, DecodingSettings, Preset
+from paralab.text.paragraph import Paragraph
+from paralab.text.terms import VERBATIM, find_terms, is_shouted
+from paralab.text.words import STOPWORDS, Words, is_punctuation
+
+log = logging.getLogger(__name__)
+
+
+NOTHING_FOUND = "the model found no acceptable paraphrase"
+
+
+@dataclass(frozen=True)
+class Paraphrase:
+    text: str
+    score: float  # the ranking value, from 0 to 1
+    rule: str | None = None
+
+
+class Answer(NamedTuple):
+    source: str
+    paraphrases: list[Paraphrase]
+    shortfall: str | None  # why there are fewer paraphrases than were asked for, or partial ones
+
+    @classmethod
+    def of(cls, paragraph: Paragraph, outcomes: Sequence[list[Candidate] | str], n: int) -> Self:
+        """`outcomes` has each sentence's paraphrases, or the reason why it has none.
+
+        The k-th paraphrase takes each sentence's k-th, or else its last.
+        """
+        reasons = {i: own for i, own in enumerate(outcomes, start=1) if isinstance(own, str)}
+        if len(reasons) == len(outcomes):
+            return cls(paragraph.text, [], reasons[1])
+        options = [
+            [Candidate(sentence, 0.0)] if isinstance(own, str) else own
+            for sentence, own in zip(paragraph.sentences, outcomes, strict=True)
+        ]
+        paraphrases = []
+        for k in range(max(map(len, options))):
+            texts, scores, rules, _ = zip(*(own[: k + 1][-1] for own in options), strict=True)
+            rule = " :: ".join(dict.fromkeys(filter(None, rules))) or None
+            paraphrases.append(Paraphrase(paragraph.join(texts), sum(scores) / len(scores), rule))
+        notes = [f"sentence {i} is left as it was: {reason}" for i, reason in reasons.items()]
+        if len(paraphrases) < n:
+            notes.append(f"the model found only {len(paraphrases)} of {n} paraphrases")
+        return cls(paragraph.text, paraphrases, "; ".join(notes) or None)
+
+    def to_json(self) -> str:
+        paraphrases = [asdict(paraphrase) for paraphrase in self.paraphrases]
+        return json.dumps({"source": self.source, "paraphrases": paraphrases})
+
+    def to_text(self) -> str:
+        """The source, and beneath it each paraphrase with its rule."""
+        lines = [f"  {p.text}" + (f"  [{p.rule}]" if p.rule else "") for p in self.paraphrases]
+        return "\n".join([self.source, *lines])
+
+
+KNOWN_SHARE = 1 / 3
+
+
+def refuse_by_length(words: Words, max_words: int) -> str | None:
+    if all(map(is_punctuation, words)):
+        return "it has no words"
+    if len(words) > max_words:
+        return f"it has {len(words)} words and marks, and a sentence may have {max_words}"
+    return None
+
+
+def refuse_unknown_words(words: Words, knows: Callable[[str], bool]) -> str | None:
+    known = [knows(word) for word in words if not is_punctuation(word)]
+    if sum(known) < KNOWN_SHARE * len(known):
+        return "the model knows too few of its words, so it may be in another language"
+    return "one word is too little to reword" if len(known) == 1 else None
+
+
+TEXTS_IN_A_BATCH = 128
+HYPOTHESES_IN_A_SEARCH = 1024
+MAX_PARAPHRASES = 50
+MAX_CHARACTERS = 20_000
+MAX_SENTENCE_CHARACTERS = 1_000
+
+
+class Options(TypedDict, total=False):
+    preset: Preset  # "best" unless it is given
+    novelty: float | None  # from 0 to 1; None leaves the model's own
+    keep: Sequence[str]  # phrases that must stay as they are, where a text has them
+    rules: Sequence[str]  # give only paraphrases that follow one of these
+    ban_rules: Sequence[str]  # give none that follows one of these
+
+
+class Request(NamedTuple):
+    n: int
+    seed: int
+    keep: Sequence[str]
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Paraphraser(ABC):
+    decoding: DecodingSettings
+    overridden: frozenset[str] = frozenset()  # the user's own settings, which no preset changes
+    # One that finds its sentences, and does not write them, needs no stand-ins and cannot sample.
+    retrieves: ClassVar[bool] = False
+
+    def paraphrase(
+        self, texts: Iterable[str], n: int = 1, seed: int = 0, **options: Unpack[Options]
+    ) -> list[list[Paraphrase]]:
+        """Up to `n` distinct paraphrases of each text, best first. `seed` repeats any sampling.
+
+        Where there are fewer, a warning on the `paralab` logger says why.
+        """
+        results = []
+        for number, answer in enumerate(self.answers(texts, n, seed, **options), start=1):
+            if answer.shortfall:
+                log.warning("Input %d: %s.", number, answer.shortfall)
+            results.append(answer.paraphrases)
+        return results
+
+    def answers(
+        self, texts: Iterable[str], n: int = 1, seed: int = 0, **options: Unpack[Options]
+    ) -> Iterator[Answer]:
+        """An answer for each text, in order, reading only a batch ahead."""
+        _check(texts, n, seed, options)
+        model = self.under(options.get("preset", "best"), options.get("novelty"))
+        model = model._steered(options.get("rules", ()), options.get("ban_rules", ()))
+        request = Request(int(n), int(seed) % 2**64, options.get("keep", ()))
+        return model._stream(iter(texts), request)
+
+    def under(self, preset: Preset, novelty: float | None = None) -> Self:
+        """This model with a preset's settings."""
+        if preset not in PRESETS:
+            raise ParalabError(f"There is no preset {preset!r}. There are: {', '.join(PRESETS)}.")
+        changes = self.decoding.departures(preset)
+        decoding = changed(self.decoding, {k: changes[k] for k in changes.keys() - self.overridden})
+        if novelty is not None:
+            if not decoding.selection.enabled:
+                raise ParalabError("Novelty steers the selection, which is off. Use fast or best.")
+            decoding = changed(decoding, {"selection.novelty": novelty})
+        return replace(self, decoding=decoding)
+
+    @abstractmethod
+    def refusal(self, text: str) -> str | None:
+        """Why this model cannot reword a sentence, if it cannot."""
+
+    @abstractmethod
+    def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
+        """Candidates for each sentence; `n` paraphrases of it are wanted."""
+
+    def _revised(self, text: str, draw: Draw) -> Draw:
+        """A method's last word on a draw, which no longer has stand-ins."""
+        return draw
+
+    def _is_ordinary(self, word: str) -> bool:
+        """Whether a word is usually written in lower case."""
+        return False
+
+    def _can_write(self, word: str) -> bool:
+        return True
+
+    def _rarity(self, word: str) -> float:
+        return 0.1 if word in STOPWORDS else 1.0
+
+    def _steered(self, rules: Sequence[str], banned: Sequence[str]) -> Self:
+        if rules or banned:
+            raise ParalabError("Only a RULER model has rules to force or ban.")
+        return self
+
+    def _stream(self, texts: Iterator[str], request: Request) -> Iterator[Answer]:
+        while batch := list(islice(texts, TEXTS_IN_A_BATCH)):
+            paragraphs = [self._paragraph(text, request) for text in batch]
+            sentences = {sentence for paragraph in paragraphs for sentence in paragraph.sentences}
+            outcomes: dict[str, Any] = {sentence: self._why_not(sentence) for sentence in sentences}
+            clear = sorted((s for s in sentences if not outcomes[s]), key=lambda s: (len(s), s))
+            outcomes |= self._reword_in_any_case(clear, request) if clear else {}
+            for paragraph in paragraphs:
+                own = [outcomes[sentence] or NOTHING_FOUND for sentence in paragraph.sentences]
+                yield Answer.of(paragraph, own, request.n)
+
+    def _paragraph(self, text: str, request: Request) -> Paragraph:
+        if not isinstance(text, str):
+            raise ParalabError(f"Each text must be a string, but one is {text!r}.")
+        if len(text) > MAX_CHARACTERS:
+            return Paragraph(text, whole=True)
+        # The papers reword an input in one piece.
+        whole = not self.decoding.selection.enabled and not self.refusal(text)
+        return Paragraph(text, request.keep, whole)
+
+    def _why_not(self, text: str) -> str | None:
+        if len(text) > MAX_CHARACTERS:
+            return f"it has {len(text):,} characters, and a text may have {MAX_CHARACTERS:,}"
+        if (reason := self.refusal(text)) or len(text) <= MAX_SENTENCE_CHARACTERS:
+            return reason
+        return (
+            f"it has {len(text):,} characters, and a sentence may have {MAX_SENTENCE_CHARACTERS:,}"
+        )
+
+    def _reword_in_any_case(
+        self, texts: Sequence[str], request: Request
+    ) -> dict[str, list[Candidate]]:
+        """Generators garble a sentence in capitals, so they get it in sentence case."""
+        shouted = set(filter(is_shouted, texts)) if self.decoding.selection.enabled else set()
+        plain = {text: text.capitalize() if text in shouted else text for text in texts}
+        found = self._reword(list(dict.fromkeys(plain.values())), request)
+        return {
+            text: [c._replace(text=c.text.upper()) if text in shouted else c for c in found[own]]
+            for text, own in plain.items()
+        }
+
+    def _reword(self, texts: Sequence[str], request: Request) -> dict[str, list[Candidate]]:
+        """Where nothing is found, there is a second try, with stand-ins for the text's terms."""
+        found = self._attempt({text: [] for text in texts}, request)
+        terms = {text: find_terms(text, request.keep) for text in texts if not found[text]}
+        # Addresses and code had their stand-ins in the first try.
+        again = {text: own for text, own in terms.items() if not all(map(VERBATIM.fullmatch, own))}
+        if again and not self.retrieves and (self.decoding.selection.enabled or request.keep):
+            found |= self._attempt(again, request)
+        return found
+
+    def _attempt(
+        self, hidden: dict[str, list[str]], request: Request
+    ) -> dict[str, list[Candidate]]:
+        (n, seed, keep), settings = request, self.decoding.selection
+        kind = Unmasked if self.retrieves else Masked
+        masks = {text: kind(text, self._can_write, own) for text, own in hidden.items()}
+        texts = [mask.text for mask in masks.values()]
+        hypotheses = len(texts) * self.decoding.search.widened(n).width
+        size = ceil(len(texts) / ceil(hypotheses / HYPOTHESES_IN_A_SEARCH))  # in even parts
+        batches = (texts[start : start + size] for start in range(0, len(texts), size))
+        draws = (draw for batch in batches for draw in self.draw(batch, n, seed))
+        ranked = []
+        for (text, mask), draw in zip(masks.items(), draws, strict=True):
+            draw, guard = (
+                self._revised(text, draw.unmasked(mask)),
+                Guard(text, keep, self._is_ordinary),
+            )
+            if settings.enabled:
+                ranked.append(rank(text, draw, guard, self._rarity, settings))
+            else:
+                ranked.append(unranked(text, draw, guard, n))
+        if settings.enabled and settings.selector:
+            ranked = first_kept(list(masks), ranked, n, load_selector(settings.selector), settings)
+        return {text: own[:n] for text, own in zip(masks, ranked, strict=True)}
+
+
+def _check(texts: Iterable[str], n: int, seed: int, options: Options) -> None:
+    if isinstance(texts, str):
+        raise ParalabError("Pass a list of texts, not one string: paraphrase([text]).")
+    if not (isinstance(n, Integral) and isinstance(seed, Integral)):
+        raise ParalabError(f"n and seed must be whole numbers, not {n!r} and {seed!r}.")
+    if not isinstance(options.get("novelty"), Real | None):
+        raise ParalabError(f"novelty must be a number, not {options['novelty']!r}.")
+    if not 1 <= n <= MAX_PARAPHRASES:
+        raise ParalabError(f"Ask for 1 to {MAX_PARAPHRASES} paraphrases, not {n}.")
+    known = Options.__annotations__
+    for name, value in options.items():
+        if name not in known:
+            raise ParalabError(f"There is no option {name!r}. There are: {', '.join(known)}.")
+        if known[name] == Sequence[str] and not (
+            isinstance(value, list | tuple) and all(isinstance(x, str) and x.strip() for x in value)
+        ):
+            raise ParalabError(f"{name} must be a list of texts that are not blank, not {value!r}.")
+    if any(len(phrase) > MAX_SENTENCE_CHARACTERS for phrase in options.get("keep", ())):
+        raise ParalabError(f"A phrase to keep may have {MAX_SENTENCE_CHARACTERS:,} characters.")

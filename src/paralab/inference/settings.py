@@ -1,0 +1,120 @@
+"""How a generator is trained, and how it writes."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, get_args
+
+from paralab.config import require
+
+Preset = Literal["paper", "fast", "best"]
+PRESETS = get_args(Preset)
+
+SELECTOR = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
+# Without a selector, the words in common are all that speaks for a candidate's meaning.
+FAST_FAITHFULNESS = 0.5
+
+
+@dataclass
+class SearchSettings:
+    """The search for candidates.
+
+    Args:
+        strategy: How each next word is chosen. dips is a beam that seeks variety.
+        width: The beam's size, or the number of samples. Greedy search has one candidate.
+        temperature: Below 1, sampling favours the likeliest words more.
+        length_penalty: Beams are ranked by log-probability over length to this power.
+        runtime: ctranslate2 is quicker for a pretrained model on a CPU, and rounds it to 8 bits.
+            Sampling, dips, and any search that set2seq takes part in, stay in torch.
+        fidelity: For dips, the weight of closeness to the input, against that variety.
+    """
+
+    strategy: Literal["greedy", "beam", "sample", "dips"] = "beam"
+    width: int = 8
+    temperature: float = 1.0
+    length_penalty: float = 1.0
+    runtime: Literal["torch", "ctranslate2"] = "torch"
+    fidelity: float = 0.5
+
+    def __post_init__(self) -> None:
+        require(1 <= self.width <= 256, "width must be from 1 to 256")
+        require(self.temperature > 0, "temperature must be above 0")
+        require(0 <= self.fidelity <= 1, "fidelity must be from 0 to 1")
+
+    @property
+    def leaves_torch(self) -> bool:
+        return self.runtime != "torch" and self.strategy in ("greedy", "beam")
+
+    def widened(self, width: int) -> Self:
+        return replace(self, width=max(self.width, width))
+
+
+@dataclass
+class SelectionSettings:
+    """The choice among candidates.
+
+    Args:
+        enabled: With false, the search's own best outputs are returned, unless they are copies.
+        novelty: From 0, which stays close to the input, to 1, which changes all that it can.
+        min_faithfulness: The least share of words, weighted by rarity, that must be the input's.
+        selector: The Hugging Face model, as NAME, NAME@REVISION or a folder, that must find
+            entailment both ways between a candidate and its input. With null, none is asked.
+        min_entailment: The probability that it must give to each direction.
+        checks: How many candidates it may refuse before a sentence is given up.
+    """
+
+    enabled: bool = True
+    novelty: float = 0.5
+    min_faithfulness: float = 0.0
+    selector: str | None = SELECTOR
+    min_entailment: float = 0.5
+    checks: int = 20
+
+    def __post_init__(self) -> None:
+        for name in ("novelty", "min_faithfulness", "min_entailment"):
+            require(0 <= getattr(self, name) <= 1, f"{name} must be from 0 to 1")
+        require(self.checks >= 1, "checks must be at least 1")
+
+
+@dataclass
+class DecodingSettings:
+    """How the trained model writes under the preset `best`. The others depart from this.
+
+    Args:
+        search: The search for candidates.
+        selection: The choice among them.
+    """
+
+    search: SearchSettings = field(default_factory=SearchSettings)
+    selection: SelectionSettings = field(default_factory=SelectionSettings)
+
+    def departures(self, preset: Preset) -> dict[str, Any]:
+        """What a preset changes, by dotted name. A method adds its paper's own settings."""
+        quick = {"search.strategy": "beam", "search.width": 4, "selection.selector": None}
+        faithful = max(self.selection.min_faithfulness, FAST_FAITHFULNESS)
+        return {
+            "best": {},
+            "fast": quick | {"selection.min_faithfulness": faithful},
+            "paper": quick | {"selection.enabled": False},
+        }[preset]
+
+
+@dataclass
+class GeneratorDecodingSettings(DecodingSettings):
+    """How the trained model writes under the preset `best`. The others depart from this.
+
+    Args:
+        search: The search without a draft.
+        beam: The width of a beam search without a draft, beside that search. It finds the likely
+            outputs that sampling misses. With 0, there is none.
+    """
+
+    search: SearchSettings = field(default_factory=lambda: SearchSettings("sample", 32, 0.7))
+    beam: int = 8
+
+    def __post_init__(self) -> None:
+        require(0 <= self.beam <= 256, "beam must be from 0 to 256")
+
+    def departures(self, preset: Preset) -> dict[str, Any]:
+        own: dict[str, Any] = {} if preset == "best" else {"beam": 0}
+        if self.search.strategy == "dips":  # it is a method of its own, which no preset undoes
+            own["search.strategy"] = "dips"
+        return super().departures(preset) | own

@@ -1,0 +1,1 @@
+"""Plain nn.Modules, with their vocabularies and devices."""

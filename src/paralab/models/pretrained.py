@@ -1,0 +1,246 @@
+"""Hugging Face models and tokenizers, by name or from a folder."""
+
+import logging
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import torch
+import torch.nn.functional as F
+import transformers
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.utils import enable_progress_bars
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from paralab.errors import ParalabError
+from paralab.models.devices import best_device, quickest_dtype
+from paralab.models.vocabulary import SPECIALS, WordVocabulary
+
+log = logging.getLogger(__name__)
+
+
+# On meeting pickled weights, transformers would ask a web service to open a pull request that
+# converts them, and download that copy too.
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+
+
+class Pretrained(NamedTuple):
+    """Where a model is: a public name with its revision, or a folder, which has none."""
+
+    location: str
+    revision: str | None = None
+
+    @classmethod
+    def find(cls, name: str) -> Self:
+        """A bare name gets the revision that the cache has, or else the latest."""
+        if (folder := Path(name).expanduser()).is_dir():
+            return cls(str(folder))
+        if "@" in name:
+            return cls(*name.rsplit("@", 1))
+        return cls(name, cls(name, "main").folder().name)
+
+    def __str__(self) -> str:
+        """As `find` reads it."""
+        return f"{self.location}@{self.revision}" if self.revision else self.location
+
+    def folder(self) -> Path:
+        """Where its config.json lies."""
+        if self.revision is None:
+            return Path(self.location)
+        with _loading(self.location):
+            path = try_to_load_from_cache(self.location, "config.json", revision=self.revision)
+            if not isinstance(path, str):
+                path = hf_hub_download(self.location, "config.json", revision=self.revision)
+        return Path(path).parent
+
+    def config(self) -> Any:
+        config = self._load(transformers.AutoConfig.from_pretrained)
+        if config.model_type == "fsmt":  # its output layer and its tokenizer are like no other's
+            raise ParalabError(
+                f"{self.location} is an FSMT model, which paralab cannot run. Use a Marian model, "
+                "such as Helsinki-NLP/opus-mt-en-de, or a T5."
+            )
+        return config
+
+    def tokenizer(self) -> Any:
+        return self._load(_whole_tokenizer)
+
+    def model(self, kind: str = "AutoModelForSeq2SeqLM") -> Any:
+        self.config()
+        # A user's folder must hold safetensors: the other format is a pickle. Many public models
+        # have only that, and torch then reads nothing from it but tensors.
+        safetensors = None if self.revision else True
+        return self._load(partial(_whole_model, kind, use_safetensors=safetensors))
+
+    def _load(self, load: Callable[..., Any]) -> Any:
+        """From the cache if it can be. Otherwise transformers asks the hub even about a commit."""
+        load = partial(load, self.location, revision=self.revision, trust_remote_code=False)
+        with _loading(self.location):
+            if self.revision:
+                with suppress(Exception):
+                    return load(local_files_only=True)
+                log.info("Downloading files of %s from Hugging Face", self.location)
+            elif not Path(self.location).is_dir():
+                raise FileNotFoundError("there is no such folder")
+            return load()
+
+
+def _whole_tokenizer(location: str, **options: Any) -> Any:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(location, **options)
+    if len(tokenizer) < len(tokenizer.all_special_ids) + 5:  # what it makes of no files at all
+        raise FileNotFoundError("it lacks its tokenizer's files")
+    if getattr(tokenizer, "tgt_lang", "") is None:  # M2M100's would fail on any target text
+        tokenizer.tgt_lang = tokenizer.src_lang
+    return tokenizer
+
+
+def _whole_model(kind: str, location: str, **options: Any) -> Any:
+    model, loaded = getattr(transformers, kind).from_pretrained(
+        location, dtype="float32", weights_only=True, output_loading_info=True, **options
+    )
+    if loaded["missing_keys"]:
+        raise ValueError(f"it lacks the weights {min(loaded['missing_keys'])}")
+    return model
+
+
+def save_pretrained(model: Any, tokenizer: Any, path: Path) -> None:
+    with quietly():
+        model.save_pretrained(path)
+        tokenizer.save_pretrained(str(path))
+    for weights in path.glob("*.safetensors"):  # they are written for their owner alone
+        weights.chmod((path / "config.json").stat().st_mode)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without transformers' advice and progress bars, but for those of downloads."""
+    logging = transformers.utils.logging
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()  # and the hub's with them
+    if bars:
+        enable_progress_bars()
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Recommended: pip install")
+            yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        with quietly():
+            yield
+    except Exception as error:  # the hub, safetensors and tokenizers share no narrower class
+        cause = " ".join(str(error).split())[:300]
+        raise ParalabError(
+            f"Cannot load the model {name} ({type(error).__name__}: {cause}). It must be on "
+            "Hugging Face, and reachable the first time, or in a folder with safetensors weights."
+        ) from error
+
+
+@torch.no_grad()
+def freeze_to(embedding: nn.Embedding, name: str, vocabulary: WordVocabulary) -> None:
+    """A word takes the mean of its pieces' vectors, centred, and of length 1."""
+    source = Pretrained.find(name)
+    table, tokenizer = source.model("AutoModel").get_input_embeddings().weight, source.tokenizer()
+    if table.shape[1] != embedding.embedding_dim:
+        raise ParalabError(
+            f"The vectors of {name} have {table.shape[1]} dimensions. Set --network.width to that."
+        )
+    for number, word in enumerate(vocabulary.words, start=SPECIALS):
+        if pieces := tokenizer(word, add_special_tokens=False)["input_ids"]:
+            embedding.weight[number] = F.normalize(table[pieces].mean(0) - table.mean(0), dim=0)
+    embedding.requires_grad_(False)
+
+
+CLASSIFIER = "AutoModelForSequenceClassification"
+PAIRS_IN_A_BATCH = 32
+
+
+class Entailment:
+    def __init__(self, source: Pretrained, exact: bool = False) -> None:
+        """Unless it must be `exact`, it computes in bfloat16 where that is quicker."""
+        device = best_device()
+        self.tokenizer = source.tokenizer()
+        self.model = source.model(CLASSIFIER)
+        self.model.to(device, torch.float32 if exact else quickest_dtype(device))
+        labels = {name.lower(): i for i, name in self.model.config.id2label.items()}
+        if "entailment" not in labels:
+            raise ParalabError(
+                f"{source.location} has no label named entailment. Name a model that was trained "
+                "for natural language inference."
+            )
+        self._label = labels["entailment"]
+
+    def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """The probability that the first of each pair entails the second."""
+        ordered = sorted(set(pairs), key=lambda pair: (len("".join(pair)), pair))
+        batches = (
+            ordered[i : i + PAIRS_IN_A_BATCH] for i in range(0, len(ordered), PAIRS_IN_A_BATCH)
+        )
+        found = dict(zip(ordered, chain.from_iterable(map(self._measure, batches)), strict=True))
+        return [found[pair] for pair in pairs]
+
+    @torch.inference_mode()
+    def _measure(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        tokens = self.tokenizer(
+            *map(list, zip(*pairs, strict=True)),
+            padding=True,
+            truncation=True,
+            split_special_tokens=True,  # a user's "</s>" stays text
+            return_tensors="pt",
+            verbose=False,
+        )
+        logits = self.model(**tokens.to(self.model.device)).logits
+        return logits.float().softmax(-1)[:, self._label].tolist()
+
+
+ENCODER = "AutoModel"
+SENTENCES_IN_A_BATCH = 64
+MAX_TOKENS = 256
+
+
+class SentenceVectors:
+    def __init__(self, source: Pretrained) -> None:
+        self.tokenizer = source.tokenizer()
+        if source.config().is_encoder_decoder or self.tokenizer.pad_token is None:
+            raise ParalabError(
+                f"{source.location} is a generator. Name an encoder of sentences, such as "
+                "sentence-transformers/all-MiniLM-L6-v2."
+            )
+        self.model = source.model(ENCODER).to(best_device())
+        self.width: int = self.model.config.hidden_size
+
+    def __call__(self, texts: Sequence[str], progress: bool = False) -> Tensor:
+        """[texts, width], on the CPU."""
+        vectors = torch.empty(len(texts), self.width)
+        by_length = torch.tensor(list(map(len, texts))).argsort(stable=True)
+        for batch in tqdm(
+            by_length.split(SENTENCES_IN_A_BATCH), "encoding", disable=not progress or None
+        ):
+            vectors[batch] = self._encode([texts[i] for i in batch])
+        return vectors
+
+    @torch.no_grad()
+    def _encode(self, texts: list[str]) -> Tensor:
+        tokens = self.tokenizer(
+            texts,
+            padding=True,
+            truncation=True,
+            max_length=MAX_TOKENS,
+            split_special_tokens=True,  # a user's "[SEP]" stays text
+            return_tensors="pt",
+        ).to(self.model.device)
+        states = self.model(**tokens).last_hidden_state
+        return F.normalize((states * tokens["attention_mask"][..., None]).sum(1)).cpu()

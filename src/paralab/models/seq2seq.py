@@ -1,0 +1,261 @@
+"""Pretrained sequence-to-sequence models, decoded a step at a time and fine-tuned."""
+
+from collections.abc import Sequence
+from inspect import signature
+from threading import Lock
+from typing import Any, NamedTuple, Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from transformers.activations import NewGELUActivation
+from transformers.modeling_outputs import BaseModelOutput
+
+from paralab.models.vocabulary import PAD
+
+
+class T5State(NamedTuple):
+    inputs: Tensor  # [rows]: whose hypothesis each row is
+    padding: Tensor  # [inputs, 1, 1, source length]: 0, or minus infinity
+    source: list[Any]  # each layer's keys and values, [2, inputs, heads, source length, size]
+    past: list[Tensor]  # the same of the rows' own pieces, [2, rows, heads, steps, size]
+
+    def select(self, rows: Tensor) -> Self:
+        past = [layer.index_select(1, rows) for layer in self.past]
+        return self._replace(inputs=self.inputs[rows], past=past)
+
+
+class T5Decoder:
+    def __init__(self, model: Any) -> None:
+        self.stack, config = model.get_decoder(), model.config
+        self.heads: int = config.num_heads
+        scaled = getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
+        self.scale: float = config.d_model**-0.5 if scaled else 1.0
+
+    def start(self, memory: Tensor, visible: Tensor) -> T5State:
+        visible, source = visible.bool(), []
+        for block in self.stack.block:
+            attention, real = block.layer[1].EncDecAttention, memory[visible]
+            both = memory.new_zeros(2, *visible.shape, attention.inner_dim)
+            both[:, visible] = torch.stack([attention.k(real), attention.v(real)])
+            keys, values = (own.contiguous() for own in self._split(both))
+            source.append((keys.float(), values))  # once, and not at each step
+        inputs = torch.arange(len(memory), device=memory.device)
+        past = [values[..., :0, :].expand(2, -1, -1, -1, -1) for _, values in source]
+        return T5State(inputs, visible[:, None, None].type_as(memory).log(), source, past)
+
+    def step(self, pieces: Tensor, state: T5State) -> tuple[Tensor, T5State]:
+        length = state.past[0].shape[3] + 1
+        bias = self.stack.block[0].layer[0].SelfAttention.compute_bias(length, length)[:, :, -1:]
+        # The rows of an input read the source together, like the positions of one text.
+        owned = F.one_hot(state.inputs, len(state.padding)).cumsum(0)
+        seats = state.inputs, owned.gather(1, state.inputs[:, None])[:, 0] - 1
+        grid = len(state.padding), int(owned.max())
+
+        x, past = self.stack.embed_tokens(pieces)[:, None], []
+        for block, source, before in zip(self.stack.block, state.source, state.past, strict=True):
+            own, cross, feed = block.layer
+            attention, normed = own.SelfAttention, own.layer_norm(x)
+            latest = self._split(torch.stack([attention.k(normed), attention.v(normed)]))
+            past.append(torch.cat([before, latest], dim=3))
+            x = x + attention.o(self._attend(attention.q(normed), past[-1], bias))
+
+            attention = cross.EncDecAttention
+            queries = attention.q(cross.layer_norm(x))[:, 0]
+            seated = queries.new_zeros(*grid, queries.shape[1]).index_put_(seats, queries)
+            x = feed(x + attention.o(self._attend(seated, source, state.padding)[seats][:, None]))
+        return self.stack.final_layer_norm(x)[:, 0] * self.scale, state._replace(past=past)
+
+    def _attend(self, queries: Tensor, memory: Any, bias: Tensor) -> Tensor:
+        # For so few queries, this is quicker than torch's fused attention.
+        scores = self._split(queries).float() @ memory[0].float().mT + bias
+        return (scores.softmax(-1).type_as(queries) @ memory[1]).transpose(1, 2).flatten(2)
+
+    def _split(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (self.heads, -1)).transpose(-3, -2)
+
+
+ENCODED_TOGETHER = 16
+_HOOKED = Lock()
+
+
+class DecoderState(NamedTuple):
+    memory: Tensor  # [rows, source length, width]
+    visible: Tensor  # [rows, source length]
+    cache: Any  # transformers' keys and values; None before the first step
+
+    def select(self, rows: Tensor) -> Self:
+        self.cache.reorder_cache(rows)  # in place; search never goes back to an older state
+        return type(self)(self.memory[rows], self.visible[rows], self.cache)
+
+
+class PretrainedDecoder:
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        for module in list(model.modules()):
+            if isinstance(getattr(module, "act", None), NewGELUActivation):
+                module.act = nn.GELU("tanh")  # the same function, in one pass
+        self._t5 = T5Decoder(model) if model.config.model_type == "t5" else None
+        # transformers renamed it during version 5.
+        renamed = "cache" in signature(model.forward).parameters
+        self._cache_name = "cache" if renamed else "past_key_values"
+
+    def read(self, source: Tensor, visible: Tensor, pieces: Tensor) -> Tensor:
+        """What the output layer gets after each of `pieces`: [batch, length, width]."""
+        state = DecoderState(self._encode(source, visible), visible, None)
+        return self._run(pieces, state, use_cache=False)[0]
+
+    def start(self, source: Tensor, visible: Tensor) -> Any:
+        # In groups of like length, so that little of the encoder's work is padding.
+        ends = visible.cumsum(1).argmax(1) + 1
+        order, groups = ends.argsort(stable=True), []
+        for rows in order.split(ENCODED_TOGETHER):
+            end = int(ends[rows].max())
+            group = self._encode(source[rows, :end], visible[rows, :end])
+            groups.append(F.pad(group, (0, 0, 0, source.shape[1] - end)))
+        memory = torch.cat(groups)[order.argsort()]
+        return self._t5.start(memory, visible) if self._t5 else DecoderState(memory, visible, None)
+
+    def step(self, pieces: Tensor, state: Any) -> tuple[Tensor, Any]:
+        """The same after one more piece: [rows] -> [rows, width]."""
+        if self._t5:
+            return self._t5.step(pieces, state)
+        states, cache = self._run(pieces[:, None], state, use_cache=True)
+        return states[:, 0], state._replace(cache=cache)
+
+    def output_bias(self) -> Tensor | None:
+        biases = (
+            self.model.get_output_embeddings().bias,
+            getattr(self.model, "final_logits_bias", None),
+        )
+        return next((bias.flatten() for bias in biases if bias is not None), None)
+
+    def _encode(self, source: Tensor, visible: Tensor) -> Tensor:
+        return self.model.get_encoder()(input_ids=source, attention_mask=visible.long())[0]
+
+    def _run(self, pieces: Tensor, state: DecoderState, use_cache: bool) -> tuple[Tensor, Any]:
+        states = []
+
+        def intercept(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+            """Take what the output layer is given, in any architecture, and leave it no work."""
+            states.append(inputs[0])
+            return inputs[0][:, :0]
+
+        with _HOOKED, self.model.get_output_embeddings().register_forward_pre_hook(intercept):
+            output = self.model(
+                encoder_outputs=BaseModelOutput(state.memory),
+                attention_mask=state.visible.long(),
+                decoder_input_ids=pieces,
+                use_cache=use_cache,
+                **{self._cache_name: state.cache},
+            )
+        return states[0], output.get(self._cache_name)
+
+
+START, FIRST_COMMON = 1, 2
+
+
+class Choices(NamedTuple):
+    """The output layer, cut down to what each row may write."""
+
+    common: Tensor  # [common pieces, width]
+    own: Tensor  # [rows, source length], as pieces
+    offsets: Tensor  # [rows, tokens]: the bias, or minus infinity for a token that is not offered
+
+
+class FineTunedState(NamedTuple):
+    choices: Choices
+    decoder: Any
+
+    def select(self, rows: Tensor) -> Self:
+        common, own, offsets = self.choices
+        return type(self)(Choices(common, own[rows], offsets[rows]), self.decoder.select(rows))
+
+
+class FineTuned(nn.Module):
+    """A pretrained model that writes only the common pieces, and those of its input.
+
+    Over a whole vocabulary, the output layer and its softmax are a third of a small model's cost.
+
+    A source holds piece ids plus 1, which leaves 0 to padding, whatever the tokenizer.
+
+    A target holds tokens: padding, the start, the common pieces, and then one for each position
+    of the source. `common` begins with the piece that ends a text.
+    """
+
+    start_token, end_token = START, FIRST_COMMON
+    common: Tensor
+
+    def __init__(self, model: Any, common: Sequence[int], dropout: bool = False) -> None:
+        super().__init__()
+        self.model, self.dropout, self.pieces = model, dropout, list(common)
+        self.tokens = {piece: FIRST_COMMON + i for i, piece in enumerate(common)}
+        self.first_position = FIRST_COMMON + len(common)
+        start = model.generation_config.decoder_start_token_id
+        self.register_buffer("common", torch.tensor([start, start, *common]), persistent=False)
+        # Pieces that the corpus lacks must stay comparable with those that it has.
+        model.get_input_embeddings().requires_grad_(False)
+        model.get_output_embeddings().requires_grad_(False)
+        self.decoder = PretrainedDecoder(model)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode).model.train(mode and self.dropout)
+        return self
+
+    def to_source(self, pieces: Sequence[int]) -> list[int]:
+        return [piece + 1 for piece in pieces]
+
+    def to_target(self, pieces: Sequence[int], source: list[int]) -> list[int]:
+        """A piece that cannot be written takes a negative number, and costs no loss."""
+        positions = {p: self.first_position + source.index(p) for p in source}
+        return [self.tokens.get(p) or positions.get(p + 1, -1 - p) for p in pieces]
+
+    def to_pieces(self, tokens: Sequence[int], source: list[int]) -> list[int]:
+        table = self.pieces + [piece - 1 for piece in source]
+        return [table[token - FIRST_COMMON] for token in tokens]
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        """The loss of each target token, [batch, length]; 0 at padding."""
+        choices = self._choices(source)
+        before = self._pieces(F.pad(target[:, :-1], (1, 0), value=START), choices)
+        logits = self._logits(self.decoder.read(choices.own, source != PAD, before), choices)
+        return F.cross_entropy(
+            logits.flatten(0, 1),
+            target.clamp(min=PAD).flatten(),
+            ignore_index=PAD,
+            reduction="none",
+        ).view_as(target)
+
+    def encode(self, source: Tensor) -> FineTunedState:
+        choices = self._choices(source)
+        return FineTunedState(choices, self.decoder.start(choices.own, source != PAD))
+
+    def step(self, tokens: Tensor, state: FineTunedState) -> tuple[Tensor, FineTunedState]:
+        pieces = self._pieces(tokens[:, None], state.choices)[:, 0]
+        states, decoder = self.decoder.step(pieces, state.decoder)
+        logits = self._logits(states[:, None], state.choices)[:, 0]
+        return logits.log_softmax(-1), state._replace(decoder=decoder)
+
+    def _choices(self, source: Tensor) -> Choices:
+        own = (source - 1).clamp(min=0)
+        columns = torch.cat([self.common.expand(len(own), -1), own], dim=1)
+        bias = self.decoder.output_bias()
+        offsets = torch.zeros_like(columns) if bias is None else bias[columns]
+        # A piece has one token: its common one, or else its first position.
+        repeated = (own[:, :, None] == own[:, None]).tril(-1).any(-1)
+        spare = (source == PAD) | repeated | torch.isin(own, self.common)
+        banned = F.pad(spare, (self.first_position, 0))
+        banned[:, :FIRST_COMMON] = True
+        weights = self.model.get_output_embeddings().weight[self.common]
+        return Choices(weights, own, offsets.float().masked_fill(banned, -torch.inf))
+
+    def _pieces(self, tokens: Tensor, choices: Choices) -> Tensor:
+        own = choices.own.gather(1, (tokens - self.first_position).clamp(min=0))
+        common = self.common[tokens.clamp(0, self.first_position - 1)]
+        known = torch.where(tokens < self.first_position, common, own)
+        return torch.where(tokens < 0, -1 - tokens, known)
+
+    def _logits(self, states: Tensor, choices: Choices) -> Tensor:
+        own = F.embedding(choices.own, self.model.get_output_embeddings().weight)
+        logits = torch.cat([F.linear(states, choices.common), states @ own.mT], dim=-1)
+        return logits.float() + choices.offsets[:, None]

@@ -1,0 +1,305 @@
+"""Pre-norm Transformers that learn from scratch: encoders, a tagger, and a decoder that copies."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from paralab.config import require, require_at_least
+from paralab.models.vocabulary import BOS, EOS, PAD, SEP, SLOTS, UNK
+
+
+@dataclass
+class NetworkSettings:
+    """A Transformer over words.
+
+    Args:
+        vocabulary: How many of the commonest words it can write; it copies the others.
+        min_clusters: A word joins the vocabulary only if this many clusters use it.
+        max_words: The longest sentence, in words and punctuation marks, to learn from or reword.
+        width: The size of each word's vector.
+        heads: Attention heads; they must divide the width.
+        encoder_layers: Layers of the encoder.
+        decoder_layers: Layers of the decoder.
+        feedforward: The inner size of each layer.
+        dropout: The share of each layer's output that is dropped in training.
+    """
+
+    vocabulary: int = 3000
+    min_clusters: int = 12
+    max_words: int = 60
+    width: int = 128
+    heads: int = 4
+    encoder_layers: int = 2
+    decoder_layers: int = 2
+    feedforward: int = 384
+    dropout: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_at_least(1, self, but=["dropout"])
+        require(0 <= self.dropout < 1, "dropout must be at least 0 and below 1")
+        require(self.width % self.heads == 0, "heads must divide width")
+        require(self.width % 2 == 0, "width must be even")
+
+
+# Keys and values, stacked: [batch, 2, heads, length, width / heads].
+KeysValues = Tensor
+
+
+def sinusoids(positions: Tensor, width: int) -> Tensor:
+    """[...] positions -> [..., width] vectors."""
+    rates = 1000.0 ** -torch.linspace(0, 1, width // 2, device=positions.device)
+    angles = positions[..., None] * rates
+    return torch.cat([angles.sin(), angles.cos()], dim=-1)
+
+
+class Attention(nn.Module):
+    def __init__(self, size: NetworkSettings) -> None:
+        super().__init__()
+        self.heads = size.heads
+        self.query = nn.Linear(size.width, size.width, bias=False)
+        self.key_value = nn.Linear(size.width, 2 * size.width, bias=False)
+        self.out = nn.Linear(size.width, size.width, bias=False)
+
+    def keys_values(self, x: Tensor) -> KeysValues:
+        return self.key_value(x).unflatten(-1, (2, self.heads, -1)).permute(0, 2, 3, 1, 4)
+
+    def forward(
+        self, x: Tensor, seen: KeysValues, visible: Tensor | None = None, causal: bool = False
+    ) -> Tensor:
+        """x: [batch, length, width]. visible: [batch, keys], false at padding."""
+        query = self.query(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        mask = None if visible is None else visible[:, None, None]
+        keys, values = seen.unbind(1)
+        mixed = F.scaled_dot_product_attention(query, keys, values, mask, is_causal=causal)
+        return self.out(mixed.transpose(1, 2).flatten(2))
+
+
+def feed_forward(size: NetworkSettings) -> nn.Module:
+    return nn.Sequential(
+        nn.LayerNorm(size.width),
+        nn.Linear(size.width, size.feedforward, bias=False),
+        nn.ReLU(inplace=True),
+        nn.Linear(size.feedforward, size.width, bias=False),
+    )
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, size: NetworkSettings) -> None:
+        super().__init__()
+        self.norm, self.attention = nn.LayerNorm(size.width), Attention(size)
+        self.feed_forward = feed_forward(size)
+        self.dropout = nn.Dropout(size.dropout)
+
+    def forward(self, x: Tensor, visible: Tensor) -> Tensor:
+        normed = self.norm(x)
+        x = x + self.dropout(self.attention(normed, self.attention.keys_values(normed), visible))
+        return x + self.dropout(self.feed_forward(x))
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, size: NetworkSettings, reader: nn.Module | None = None) -> None:
+        """A `reader` takes the place of attention over the source, and needs no query."""
+        super().__init__()
+        self.norm, self.attention = nn.LayerNorm(size.width), Attention(size)
+        self.source_norm = nn.Identity() if reader else nn.LayerNorm(size.width)
+        self.source_attention: Any = reader or Attention(size)
+        self.feed_forward = feed_forward(size)
+        self.dropout = nn.Dropout(size.dropout)
+
+    def forward(
+        self, x: Tensor, source: Tensor, visible: Tensor | None, past: KeysValues | None
+    ) -> tuple[Tensor, KeysValues]:
+        """Decode a whole prefix, or, given the `past`, one more position."""
+        normed = self.norm(x)
+        seen = self.attention.keys_values(normed)
+        if past is not None:
+            seen = torch.cat([past, seen], dim=3)
+        x = x + self.dropout(self.attention(normed, seen, causal=past is None))
+        x = x + self.dropout(self.source_attention(self.source_norm(x), source, visible))
+        return x + self.dropout(self.feed_forward(x)), seen
+
+
+class Encoder(nn.Module):
+    """Each token is told the token before it, its segment, and whether the other segment has it.
+
+    A large network finds these out by itself. A small one that is told learns to compare and
+    to copy in its first minutes.
+    """
+
+    def __init__(self, tokens: int, size: NetworkSettings) -> None:
+        super().__init__()
+        self.width = size.width
+        self.embedding = nn.Embedding(tokens, size.width)
+        nn.init.normal_(self.embedding.weight, std=size.width**-0.5)
+        self.previous = nn.Linear(size.width, size.width, bias=False)
+        self.role = nn.Embedding(4, size.width)
+        nn.init.normal_(self.role.weight, std=0.5)
+        self.layers = nn.ModuleList(EncoderLayer(size) for _ in range(size.encoder_layers))
+        self.norm = nn.LayerNorm(size.width)
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        return self.embedding(tokens) * self.width**0.5
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """[batch, length] -> [batch, length, width]."""
+        x = self.describe(tokens)
+        for layer in self.layers:
+            x = layer(x, tokens != PAD)
+        return self.norm(x)
+
+    def describe(self, tokens: Tensor) -> Tensor:
+        """The first layer's input."""
+        second = (tokens == SEP).cumsum(1).bool() & (tokens != SEP)
+        positions = (~second).cumsum(1).where(~second, second.cumsum(1)) - 1
+        same_token = tokens[:, :, None] == tokens[:, None]
+        shared = (same_token & (second[:, :, None] != second[:, None])).any(-1)
+
+        words = self.embed(tokens)
+        x = words + self.previous(F.pad(words[:, :-1], (0, 0, 1, 0)))
+        return x + sinusoids(positions, self.width) + self.role(2 * second + shared)
+
+
+class SetEncoder(Encoder):
+    """A piece knows its word and its place in it, so rare words are copied whole. Unless
+    `positions` is set, nothing tells it where the word stands."""
+
+    def __init__(self, tokens: int, size: NetworkSettings, positions: bool = False) -> None:
+        super().__init__(tokens, size)
+        self.positions = positions
+        self.word = nn.Linear(size.width, size.width, bias=False)
+
+    def describe(self, tokens: Tensor) -> Tensor:
+        opens = tokens == SEP
+        place = torch.arange(tokens.shape[1], device=tokens.device).expand_as(tokens)
+        start = (place * opens).cummax(1).values
+        in_word = (start[:, :, None] == start[:, None]) & (~opens & (tokens != PAD))[:, None]
+        closes = F.pad(opens | (tokens == PAD), (0, 1), value=True)[:, 1:]
+
+        pieces = self.embed(tokens)
+        word = in_word.to(pieces.dtype) @ pieces / in_word.sum(-1, keepdim=True).clamp(min=1)
+        previous = F.pad(pieces[:, :-1], (0, 0, 1, 0)) * ~opens[..., None]
+        x = pieces + self.word(word) + self.previous(previous) + self.role(2 * opens + closes)
+        return x + sinusoids(place if self.positions else place - start, self.width)
+
+
+class Tagger(nn.Module):
+    def __init__(self, tokens: int, size: NetworkSettings, prior: float) -> None:
+        """Before training, every token has the logit `prior`."""
+        super().__init__()
+        self.encoder = Encoder(tokens, size)
+        self.head = nn.Linear(size.width, 1)
+        nn.init.zeros_(self.head.weight)
+        nn.init.constant_(self.head.bias, prior)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """[batch, length] -> [batch, length]."""
+        return self.head(self.encoder(tokens))[..., 0].float()
+
+
+_TINY = 1e-12
+
+
+class DecoderState(NamedTuple):
+    """All that the decoder keeps between steps, a row for each hypothesis."""
+
+    tokens: Tensor  # [rows, source length]
+    pointer_keys: Tensor  # [rows, source length, width]
+    source: list[KeysValues]  # for each layer
+    past: list[KeysValues]  # for each layer; empty before the first step
+
+    def select(self, rows: Tensor) -> Self:
+        source, past = ([x[rows] for x in layers] for layers in (self.source, self.past))
+        return type(self)(self.tokens[rows], self.pointer_keys[rows], source, past)
+
+
+class CopyTransformer(nn.Module):
+    """P(token) = gate * P(write it) + (1 - gate) * P(point at it)."""
+
+    start_token, end_token = BOS, EOS
+
+    def __init__(
+        self,
+        tokens: int,
+        size: NetworkSettings,
+        encoder: Encoder | None = None,
+        copying: bool = True,
+    ) -> None:
+        super().__init__()
+        self.width, self.copying = size.width, copying
+        self.encoder = encoder or Encoder(tokens, size)
+        self.layers = nn.ModuleList(DecoderLayer(size) for _ in range(size.decoder_layers))
+        self.norm = nn.LayerNorm(size.width)
+        self.word_bias = nn.Parameter(torch.zeros(tokens - SLOTS))
+        if copying:
+            self.pointer_query = nn.Linear(size.width, size.width, bias=False)
+            self.pointer_key = nn.Linear(size.width, size.width, bias=False)
+            self.gate = nn.Linear(2 * size.width, 1)
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        """The loss of each target token, [batch, length]; 0 at padding."""
+        return self.losses(self.encode(source), target)
+
+    def losses(self, state: DecoderState, target: Tensor) -> Tensor:
+        if not self.copying:
+            target = target.masked_fill(target >= len(self.word_bias), UNK)
+        x, _ = self._decode(F.pad(target[:, :-1], (1, 0), value=BOS), state)
+        gate, pointer = self._point(x, state)
+        copied = (pointer * (state.tokens[:, None] == target[:, :, None])).sum(-1)
+
+        # The output layer is the dearest part: spare it padding, and slots, which it cannot write.
+        writable = (target != PAD) & (target < len(self.word_bias))
+        word_loss = F.cross_entropy(
+            self._word_logits(x[writable]), target[writable], reduction="none"
+        )
+        written = torch.zeros_like(copied).masked_scatter(writable, (-word_loss).exp())
+        return -(gate * written + (1 - gate) * copied + _TINY).log() * (target != PAD)
+
+    def encode(self, source: Tensor) -> DecoderState:
+        return self.state(source, self.encoder(source))
+
+    def state(self, tokens: Tensor, memory: Tensor) -> DecoderState:
+        """Before the first step. `memory` has a vector for each of `tokens`."""
+        seen = [
+            layer.source_attention.keys_values(memory)
+            for layer in self.layers
+            if isinstance(layer, DecoderLayer)
+        ]
+        return DecoderState(tokens, self.pointer_key(memory) if self.copying else memory, seen, [])
+
+    def step(self, tokens: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
+        """Log-probabilities of what follows `tokens`: [rows] -> [rows, vocabulary]."""
+        x, state = self._decode(tokens[:, None], state)
+        gate, pointer = self._point(x, state)
+        written = F.pad(gate * self._word_logits(x[:, 0]).softmax(-1), (0, SLOTS))
+        probabilities = written.scatter_add_(1, state.tokens, (1 - gate) * pointer[:, 0])
+        probabilities[:, [PAD, BOS, SEP, UNK]] = 0
+        return probabilities.log(), state
+
+    def _decode(self, tokens: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
+        done = state.past[0].shape[3] if state.past else 0
+        positions = done + torch.arange(tokens.shape[1], device=tokens.device)
+        x = self.encoder.embed(tokens) + sinusoids(positions, self.width)
+        past = []
+        for i, layer in enumerate(self.layers):
+            x, seen = layer(
+                x, state.source[i], state.tokens != PAD, state.past[i] if done else None
+            )
+            past.append(seen)
+        return self.norm(x), state._replace(past=past)
+
+    def _point(self, x: Tensor, state: DecoderState) -> tuple[Tensor, Tensor]:
+        """The gate, [rows, length], and the pointer, [rows, length, source length]."""
+        if not self.copying:
+            gate = torch.ones(x.shape[:2], device=x.device)
+            return gate, gate.new_zeros(*gate.shape, state.tokens.shape[1])
+        scores = self.pointer_query(x) @ state.pointer_keys.mT * self.width**-0.5
+        pointer = scores.masked_fill((state.tokens == PAD)[:, None], -torch.inf).float().softmax(-1)
+        gate = self.gate(torch.cat([x, pointer @ state.pointer_keys], dim=-1))
+        return gate[..., 0].float().sigmoid(), pointer
+
+    def _word_logits(self, x: Tensor) -> Tensor:
+        words = self.encoder.embedding.weight[: len(self.word_bias)]
+        return F.linear(x, words, self.word_bias).float()

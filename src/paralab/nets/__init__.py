@@ -1,1 +1,0 @@
-"""Networks, vocabularies, pretrained models and devices."""

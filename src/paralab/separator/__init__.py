@@ -1,1 +1,0 @@
-"""SEPARATOR (Hosking and Lapata, 2021): a baseline, and the paper's own PG_β."""

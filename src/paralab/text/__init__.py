@@ -1,0 +1,1 @@
+"""Text as it is written: words, sentences, terms and paragraphs."""

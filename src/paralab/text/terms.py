@@ -1,0 +1,102 @@
+"""The parts of a text that a paraphrase has to repeat letter for letter."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
+
+import regex
+
+from paralab.text.sentence import Sentence
+from paralab.text.words import STOPWORDS, capitalised
+
+# Addresses and code. To a generator they are noise, so it never sees them.
+VERBATIM = regex.compile(
+    r"""
+      ```.+?``` | (?<!\w) `[^`]+`
+    | (?: \b[a-z][a-z0-9+]{0,20}+:// | \bwww\. ) \S*[\w/=#]
+    | (?<![\w.+-]) [\w.+-]++ @ [\w-]++ (?: \.[\w-]+ )+
+    | (?<![\w.]) [\w.]++
+      (?: \( (?: [^()]++ | \([^()]*+\) ){0,40}+ \) | \[ [^][]*+ \] )++ (?<!\w\(s\))
+    | </?\w[^<>]*+> | \$?\{\{?[^{}]*+\}\}?
+    """,
+    regex.VERBOSE | regex.IGNORECASE | regex.DOTALL,
+)
+# Among what stands between spaces: numbers, symbols, identifiers, and letters beyond ASCII.
+_TECHNICAL = regex.compile(
+    r"""
+      [\d_+#@=\\^~|<>*$%§¶] | [^\p{ASCII}\p{P}] | \w\.\w\w | \p{Ll}\p{Lu} | \w&\w | ::
+    | ^(?: --? | \.*/ | \. )\w
+    """,
+    regex.VERBOSE,
+)
+_CHUNK = regex.compile(r"(?:(?!\.\.\.|[—–]|[?!,;](?=[a-zA-Z]))\S)+")
+_ARITHMETIC = regex.compile(r"(?<![\d.])\d[\d.]*+(?: [-/] \d+(?:\.\d+)?)+")
+# Stop words, and with a capital also names.
+_HOMONYMS = frozenset(["May", "Will", "A"])
+# Beyond this share of capitalised words, a text is a title, and its capitals mark no names.
+TITLE_SHARE = 0.8
+
+
+def find_terms(text: str, keep: Sequence[str] = ()) -> list[str]:
+    """The phrases of `keep` that it has, and its addresses, code, numbers and names."""
+    prose = VERBATIM.sub(" ; ", text)
+    verbatim = [found[0] for found in VERBATIM.finditer(text)]
+    terms = [*find_kept(text, keep), *verbatim, *_technical(prose), *_names(Sentence(prose))]
+    return list(dict.fromkeys(terms))
+
+
+def find_kept(text: str, keep: Sequence[str]) -> list[str]:
+    """The phrases of `keep` that it has, in any case, as it writes them."""
+    return [found[0] for phrase in keep for found in pattern(phrase, any_case=True).finditer(text)]
+
+
+@lru_cache(maxsize=4096)
+def pattern(term: str, any_case: bool = False) -> regex.Pattern[str]:
+    """Finds `term` whole: neither "C" in "C++" nor "3" in "3.50"."""
+    term = term.strip()
+    body = r"\s+".join(map(regex.escape, term.split()))
+    opening = r"(?<![\p{Latin}\d_]|\d[.,])" if term[0].isalnum() else ""
+    closing = r"(?![\p{Latin}\d_+#]|[.,]\d)" if term[-1].isalnum() else ""
+    return regex.compile(opening + body + closing, regex.IGNORECASE if any_case else 0)
+
+
+def count_term(text: str, term: str) -> int:
+    """A plain word may gain a capital by opening the text."""
+    opened = capitalised(term)
+    return len(pattern(term).findall(text)) + bool(opened != term and pattern(opened).match(text))
+
+
+def _technical(text: str) -> Iterator[str]:
+    yield from _ARITHMETIC.findall(text)
+    for chunk in _CHUNK.findall(text):
+        core = chunk.lstrip("([\"'“‘").rstrip(")]\"'”’.,;:?!").removesuffix("'s").removesuffix("’s")
+        if _TECHNICAL.search(core):
+            yield core
+
+
+def _names(sentence: Sentence) -> Iterator[str]:
+    """Runs of capitalised words. Any word can open a sentence, so there one alone is no name."""
+    written, words = sentence.written, sentence.words
+    lettered = [word for word in written if word[0].isalpha()]
+    upper = [word for word in lettered if word[0].isupper()]
+    grammar = [w for w in lettered[1:] if w.lower() in STOPWORDS and not w.startswith("I")]
+    is_title = len(upper) > TITLE_SHARE * len(lettered) and any(map(str.istitle, grammar))
+    if is_title or sentence.text.isupper():
+        return
+
+    def is_name(i: int) -> bool:
+        acronym = len(written[i]) > 1 and written[i].isupper() and written[i].isalpha()
+        homonym = written[i] in _HOMONYMS and not sentence.starts_sentence(i)
+        return acronym or homonym or (written[i][0].isupper() and words[i] not in STOPWORDS)
+
+    for named, group in groupby(range(len(words)), is_name):
+        run = list(group)
+        if named and (
+            run[1:] or not sentence.starts_sentence(run[0]) or not written[run[0]].istitle()
+        ):
+            yield sentence.render(run)
+
+
+def is_shouted(text: str) -> bool:
+    """Whether it is a sentence in capitals, and not just a name or two, as "AI VS ML" is."""
+    return text.isupper() and len(text.split()) > 3 and text.capitalize().upper() == text

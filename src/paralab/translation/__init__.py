@@ -1,1 +1,0 @@
-"""Translators, pretrained or trained here, and the round trip through a pivot language."""

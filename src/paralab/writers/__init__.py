@@ -1,1 +1,0 @@
-"""Generators that read a sentence and write another, behind one interface."""

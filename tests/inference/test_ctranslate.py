@@ -1,0 +1,52 @@
+import sys
+
+import pytest
+import torch
+
+from paralab.errors import ParalabError
+from paralab.inference.ctranslate import CTranslate2
+from paralab.inference.settings import SearchSettings
+from paralab.models.pretrained import Pretrained
+from paralab.set2seq.roundtrip import Translator
+
+TEXTS = ["The house is small.", "Where is the station?", "I do not like rain in the morning."]
+QUICK = SearchSettings(width=3, runtime="ctranslate2")
+
+
+@pytest.fixture(scope="module")
+def source():
+    return Pretrained.find("google/flan-t5-small")
+
+
+@pytest.fixture(scope="module")
+def translator(source):
+    return Translator(source.model(), source.tokenizer(), "translate English to German: ", source)
+
+
+def test_without_rounding_it_finds_what_torch_finds(source, translator):
+    ours = translator.search(translator.read(TEXTS), torch.full((3,), 30), SearchSettings(width=3))
+    sources = translator.tokenizer([translator.prompt + text for text in TEXTS])["input_ids"]
+    theirs = CTranslate2(source, kind="float32").search(sources, [30] * 3, QUICK)
+    for [a, *_], [b, *_] in zip(ours, theirs, strict=True):
+        assert a.tokens == b.tokens and a.likelihood == pytest.approx(b.likelihood, rel=0.01)
+
+
+def test_a_translator_takes_it_by_a_setting_and_returns_no_cut_sentence(translator):
+    assert "Haus" in translator.translate(TEXTS, settings=QUICK)[0]
+    assert "_runtime" in vars(translator)
+    found = translator.search(translator.read(TEXTS), torch.tensor([30, 30, 3]), QUICK)
+    assert [bool(own) for own in found] == [True, True, False]
+
+
+def test_it_keeps_to_the_common_pieces_and_those_of_its_input(source, translator):
+    encode = translator.tokenizer.encode
+    pieces, common = encode(translator.prompt + TEXTS[0]), encode("Das ist")
+    [found] = CTranslate2(source, common).search([pieces], [30], QUICK)
+    written = {piece for hypothesis in found for piece in hypothesis.tokens}
+    assert written <= {*pieces, *common} and written - set(pieces) and written - set(common)
+
+
+def test_its_absence_is_explained(source, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ctranslate2", None)
+    with pytest.raises(ParalabError, match="pip install ctranslate2"):
+        CTranslate2(source)

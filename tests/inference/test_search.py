@@ -1,0 +1,83 @@
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import pytest
+import torch
+
+from paralab.inference.search import search
+from paralab.inference.settings import SearchSettings
+from paralab.models.vocabulary import EOS, pad
+
+START, END, A, B = range(4)
+
+
+class Stateless(NamedTuple):
+    def select(self, rows):
+        return self
+
+
+class GardenPath:
+    """A is the likelier first token, but B begins the likeliest sentence."""
+
+    start_token, end_token = START, END
+    table = torch.tensor([[0, 0, 0.6, 0.4], [0, 1, 0, 0], [0, 0.4, 0.3, 0.3], [0, 0.9, 0.1, 0]])
+
+    def encode(self, source):
+        return Stateless()
+
+    def step(self, tokens, state):
+        return self.table[tokens].log(), state
+
+
+def run(limit=9, seed=0, inputs=1, **settings):
+    source, limits = torch.zeros(inputs, 1), torch.full((inputs,), limit)
+    generator = torch.Generator().manual_seed(seed)
+    return search(GardenPath(), source, limits, SearchSettings(**settings), generator)
+
+
+def test_the_beam_finds_what_greedy_search_misses():
+    [[greedy]], [beam] = run(strategy="greedy"), run(width=2, length_penalty=0)
+    assert (greedy.tokens, beam[0].tokens, beam[1].tokens) == ([A], [B], [A])
+    assert math.exp(beam[0].log_probability) == pytest.approx(0.4 * 0.9)
+
+
+def test_samples_follow_the_model_and_the_seed():
+    found = run(strategy="sample", width=200, inputs=10, limit=50)
+    counts = Counter(tuple(hypothesis.tokens) for own in found for hypothesis in own)
+    assert counts[(B,)] / 2000 == pytest.approx(0.36, abs=0.04)
+    assert run(strategy="sample") == run(strategy="sample") != run(strategy="sample", seed=1)
+
+
+def test_a_hypothesis_that_does_not_end_in_time_is_dropped_not_cut():
+    assert [h.tokens for h in run(width=8, limit=2)[0]] == [[B], [A]]
+    assert run(limit=1) == [[]]
+
+
+@pytest.fixture
+def decode(network, vocabulary, corpus):
+    """Searches a network that ends its sentences now and then."""
+    with torch.no_grad():
+        network.word_bias[EOS] = 2.5
+        network.gate.bias.fill_(3)
+    sentences = [cluster[0] for cluster in corpus.clusters[:12]]
+    rows = [vocabulary.encode_pair(s, s, vocabulary.rare_words(s)) for s in sentences]
+
+    def decode(chosen=slice(None), **settings):
+        limits = torch.full((len(rows[chosen]),), 30)
+        found = search(network, pad(rows[chosen]), limits, SearchSettings(**settings))
+        return [[hypothesis.tokens for hypothesis in own] for own in found]
+
+    return decode
+
+
+def test_a_beam_of_one_is_greedy(decode):
+    greedy = decode(strategy="greedy")
+    assert any(greedy)
+    assert decode(width=1) == greedy
+
+
+def test_a_batch_decodes_like_its_inputs_alone(decode):
+    together = decode(width=3)
+    assert any(tokens for own in together for tokens in own)
+    assert together == [decode(slice(i, i + 1), width=3)[0] for i in range(12)]
