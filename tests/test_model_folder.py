@@ -7,7 +7,7 @@ import pytest
 import paralab
 from paralab.model_folder import fingerprint
 
-RELEASED = Path(__file__).parents[1] / "fixtures" / "format-1"
+RELEASED = Path(__file__).parent / "fixtures" / "format-1"
 
 
 def test_a_fingerprint_follows_the_content_and_not_the_path(tmp_path):
