@@ -3,6 +3,8 @@
 from argparse import ArgumentError
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from inspect import signature
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from jsonargparse import ArgumentParser
@@ -10,6 +12,9 @@ from jsonargparse import ArgumentParser
 from paralab.errors import ParalabError
 
 Settings = TypeVar("Settings")
+
+# Objects as Lightning's own command line names them: each by its class_path, with any init_args.
+ClassPaths = list[str | dict[str, Any]] | dict[str, Any] | str | None
 
 
 def require(condition: bool, message: str) -> None:
@@ -33,7 +38,7 @@ def changed(settings: Any, changes: Mapping[str, Any]) -> Any:
     return settings
 
 
-def build_settings(kind: type[Settings], *layers: dict[str, Any]) -> Settings:
+def build_settings(kind: type[Settings], *layers: Mapping[str, Any]) -> Settings:
     """The dataclass `kind`. Later layers win; they may leave settings out, but not invent any."""
     values = {k: v for layer in layers for k, v in flatten(layer, "settings.").items()}
     parser = ArgumentParser(exit_on_error=False)
@@ -45,12 +50,34 @@ def build_settings(kind: type[Settings], *layers: dict[str, Any]) -> Settings:
     return parser.instantiate(parsed).settings
 
 
-def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
         name = f"{prefix}{key}"
-        flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
+        is_section = isinstance(value, dict) and "class_path" not in value
+        flat |= flatten(value, f"{name}.") if is_section else {name: value}
     return flat
+
+
+def instantiate(
+    specs: ClassPaths, base: type[Instance], check_only: bool = False
+) -> list[Instance]:
+    """An object for each class_path. A class that is no `base` is refused, and never called."""
+    instances = []
+    for spec in specs if isinstance(specs, list) else filter(None, [specs]):
+        fields: dict[str, Any] = {"class_path": spec} if isinstance(spec, str) else spec
+        name, arguments = fields.get("class_path"), fields.get("init_args") or {}
+        try:
+            if unknown := fields.keys() - {"class_path", "init_args"}:
+                raise ValueError(f"{min(unknown)} belongs under init_args")
+            kind = resolve_name(str(name))
+            if not (isinstance(kind, type) and issubclass(kind, base)):
+                raise TypeError(f"it is no {base.__name__}")
+            signature(kind).bind(**arguments)
+            instances += [] if check_only else [kind(**arguments)]
+        except (ImportError, AttributeError, TypeError, ValueError) as error:
+            raise ParalabError(f"Cannot use the class_path {name}: {one_line(error)}.") from error
+    return instances
 
 
 def one_line(error: Exception) -> str:
@@ -84,3 +111,8 @@ class StageSettings:
     def interval(self) -> int:
         """Updates between validations."""
         return max(1, self.steps // self.validations)
+
+    @property
+    def rates(self) -> dict[str, Any]:
+        """The arguments that it gives its module."""
+        return {"learning_rate": self.learning_rate, "weight_decay": self.weight_decay}

@@ -1,101 +1,145 @@
 """The table of methods. Their code is imported on use, since torch takes seconds to load."""
 
-import hashlib
-import json
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from paralab.baselines import settings as baselines
 from paralab.config import flatten
-from paralab.data.bitext import Bitext
-from paralab.data.dataset import Dataset
 from paralab.data.prepare import open_dataset
 from paralab.errors import ParalabError
 from paralab.inference.paraphraser import Paraphraser
 from paralab.model_folder import ModelFolder
-from paralab.ruler.settings import RulerSettings
-from paralab.set2seq.settings import Set2SeqSettings, TranslatorSettings
 from paralab.training.recipe import Request
 from paralab.training.settings import RunSettings
 
 
 class Method(NamedTuple):
-    settings: type[RunSettings]
-    train: str  # (settings, data, Run) -> the closing report, in the main process
-    load: str  # (ModelFolder) -> Paraphraser
-    read: str | None = None  # (path, settings) -> its data, unless that is a dataset
+    """A Python module with these names.
 
+    Settings                     a dataclass, whose fields are its flags
+    train(settings, data, run)   fits its stages, and returns `finish(model, data, run)`
+    load(folder)                 returns the Paraphraser in a ModelFolder
+    read(path, settings)         only if what it trains on is not a dataset
+    """
 
-def _baseline(settings: type[RunSettings], module: str) -> Method:
-    return Method(settings, f"baselines.{module}:train", f"baselines.{module}:load")
+    module: str
+    settings_name: str = "Settings"
+    loader: str | None = None  # another home of `load`, which spares users Lightning's import
+
+    @property
+    def settings(self) -> type[RunSettings]:
+        return getattr(import_module(self.module), self.settings_name)
+
+    @property
+    def load(self) -> Callable[[ModelFolder], Paraphraser]:
+        return resolve_name(self.loader or f"{self.module}:load")
 
 
 METHODS = {
-    "ruler": Method(RulerSettings, "ruler.pipeline:train", "ruler.model:RulerModel.load"),
-    "set2seq": Method(Set2SeqSettings, "set2seq.pipeline:train", "set2seq.model:Set2SeqModel.load"),
+    "ruler": Method("paralab.ruler.pipeline", "RulerSettings", "paralab.ruler.paraphraser:load"),
+    "set2seq": Method("paralab.set2seq.pipeline", "Set2SeqSettings", "paralab.set2seq.hybrid:load"),
     "translator": Method(
-        TranslatorSettings,
-        "translation.pipeline:train",
-        "translation.model:RoundTripModel.load",
-        "translation.pipeline:read",
+        "paralab.set2seq.translator", "TranslatorSettings", "paralab.set2seq.roundtrip:load"
     ),
-    "copy": _baseline(baselines.BaselineSettings, "copy"),
-    "tfidf": _baseline(baselines.BaselineSettings, "tfidf"),
-    "nearest": _baseline(baselines.NearestSettings, "nearest"),
-    "hardmatch": _baseline(baselines.HardMatchSettings, "hardmatch"),
-    "transformer": _baseline(baselines.TransformerSettings, "transformer"),
-    "dips": _baseline(baselines.DipsSettings, "transformer"),
-    "lbow": _baseline(baselines.LbowSettings, "lbow"),
-    "separator": _baseline(baselines.SeparatorBaseline, "bottleneck"),
-    "autoencoder": _baseline(baselines.AutoencoderSettings, "bottleneck"),
-    "vae": _baseline(baselines.VaeSettings, "bottleneck"),
-    "vqvae": _baseline(baselines.VqVaeSettings, "bottleneck"),
-    "paranmt": _baseline(baselines.RoundTripBaseline, "round_trips"),
-    "parabank": _baseline(baselines.RoundTripBaseline, "round_trips"),
-    "cgmh": _baseline(baselines.EditorSettings, "editing.model"),
-    "upsa": _baseline(baselines.EditorSettings, "editing.model"),
+    "copy": Method("paralab.baselines.copy"),
+    "tfidf": Method("paralab.baselines.tfidf"),
+    "nearest": Method("paralab.baselines.nearest"),
+    "hardmatch": Method("paralab.baselines.hardmatch"),
+    "transformer": Method("paralab.baselines.transformer"),
+    "dips": Method("paralab.baselines.transformer", "DipsSettings"),
+    "lbow": Method("paralab.baselines.lbow"),
+    "separator": Method("paralab.baselines.separator"),
+    "autoencoder": Method("paralab.baselines.separator", "AutoencoderSettings"),
+    "vae": Method("paralab.baselines.separator", "VaeSettings"),
+    "vqvae": Method("paralab.baselines.separator", "VqVaeSettings"),
+    "paranmt": Method("paralab.baselines.round_trips"),
+    "parabank": Method("paralab.baselines.round_trips"),
+    "cgmh": Method("paralab.baselines.editing"),
+    "upsa": Method("paralab.baselines.editing"),
 }
 
 
 def get_method(name: str) -> Method:
-    if name not in METHODS:
-        raise ParalabError(f"This paralab has no method {name!r}. It has: {', '.join(METHODS)}.")
-    return METHODS[name]
+    """One of the table's, or a user's own, by the name of its module."""
+    if name in METHODS:
+        return METHODS[name]
+    if not _is_importable(name):
+        raise ParalabError(
+            f"This paralab has no method {name!r}. It has: {', '.join(METHODS)}. A method of your "
+            "own is named by its module, which must be installed or on PYTHONPATH."
+        )
+    try:
+        module = import_module(name)
+    except ModuleNotFoundError as error:
+        raise ParalabError(f"Cannot import the method {name}: {error}.") from error
+    if missing := [part for part in ("Settings", "train", "load") if not hasattr(module, part)]:
+        raise ParalabError(f"The module {name} is no method: it lacks {' and '.join(missing)}.")
+    return Method(name)
 
 
 def train(name: str, request: Request) -> str | None:
     """Train into a run folder, from where it stopped, and return a report for people to read."""
+    from paralab.data.text_datamodule import ParaphraseDataModule
+    from paralab.training.report import start
     from paralab.training.run import Run
 
     method, settings = get_method(name), request.settings
-    data = (
-        _import(method.read)(request.data, settings) if method.read else open_dataset(request.data)
-    )
-    with Run.open(request, name, data, _digest(data)) as run:
-        return _import(method.train)(settings, data, run)
+    code = import_module(method.module)
+    dataset = None if hasattr(code, "read") else open_dataset(request.data)
+    data = dataset or code.read(request.data, settings)
+    with Run.open(request, name, data, method.load) as run:
+        start(run, dataset)
+        if dataset:
+            max_words = getattr(getattr(settings, "network", None), "max_words", 60)
+            data = ParaphraseDataModule(
+                dataset, max_words=max_words, seed=settings.seed, valid_items=settings.valid_items
+            )
+        return code.train(settings, data, run)
 
 
 def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphraser:
-    """The model in `path`: a run folder, its `model/`, or "roundtrip", which needs no training.
+    """Read a trained model, onto a GPU if there is one.
 
-    `decoding` overrides its settings of that name, as in {"search.width": 4}, in every preset.
+        paralab.load("runs/ruler-sample").paraphrase(["How do I learn Python?"])
+
+    Args:
+        path: A run folder, its `model/`, or "roundtrip", which needs no training.
+        decoding: Overrides its settings of that name, as in {"search.width": 4}, in every preset.
     """
     overrides = flatten(dict(decoding or {}))
     if str(path) == "roundtrip" and not Path(path).exists():
-        model = _import("translation.model:RoundTripModel.pretrained")(overrides)
+        model = resolve_name("paralab.set2seq.roundtrip:pretrained")(overrides)
     else:
         folder = replace(ModelFolder.open(path), overrides={"decoding": overrides})
-        model = _import(get_method(folder.method).load)(folder)
+        _refuse_its_own_code(folder)
+        model = get_method(folder.method).load(folder)
     return replace(model, overridden=frozenset(overrides))
 
 
-def _digest(data: Dataset | Bitext) -> str:
-    parts = [data.train, data.valid, data.test] if isinstance(data, Dataset) else [data.lines]
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+def _is_importable(name: str) -> bool:
+    """Finding a top-level package runs none of its code."""
+    parts = name.split(".")
+    if name in sys.modules:
+        return True
+    named_well = all(part.isidentifier() and not part.startswith("__") for part in parts)
+    return named_well and parts[0] not in sys.stdlib_module_names and bool(find_spec(parts[0]))
 
 
-def _import(name: str) -> Any:
-    return resolve_name(f"paralab.{name}")
+def _refuse_its_own_code(folder: ModelFolder) -> None:
+    """A model names its method's module. That must not be one that came along with the model."""
+    name, model = folder.method, folder.path.resolve()
+    if name in METHODS or name in sys.modules or not _is_importable(name):
+        return
+    spec = find_spec(name.split(".")[0])
+    places = [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else []
+    for place in (Path(place).resolve() for place in places):
+        if model.is_relative_to(place) or place.is_relative_to(model):
+            raise ParalabError(
+                f"{folder.path} asks for the code in {place}, which may have come with it. If you "
+                f"trust that code, import {name} first, or keep the two in separate folders."
+            )

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from paralab.config import Settings, build_settings, changed
 from paralab.data.files.file import sha256
 from paralab.errors import ParalabError
-from paralab.inference.settings import DecodingSettings
 from paralab.io import staged
 
 if TYPE_CHECKING:
@@ -25,7 +24,6 @@ VOCABULARY = "vocabulary.json"
 WEIGHTS = "weights.safetensors"
 SELECTOR = "./selector"
 
-Decoding = TypeVar("Decoding", bound=DecodingSettings)
 Network = TypeVar("Network", bound="nn.Module")
 
 
@@ -37,11 +35,12 @@ class ModelFolder:
     settings: dict[str, Any]
     overrides: dict[str, Any] = field(default_factory=dict)  # the user's, for this use alone
     format_version: int = FORMAT_VERSION
+    bundle: bool = False  # while it is written: whether public models are copied into it
 
     @staticmethod
     def find(path: Path) -> Path | None:
         """`path` if it is a model folder, or its model if it is a run folder."""
-        return next((own for own in (path, path / "model") if (own / CARD).is_file()), None)
+        return next((place for place in (path, path / "model") if (place / CARD).is_file()), None)
 
     @classmethod
     def open(cls, path: Path | str, verify: bool = True) -> Self:
@@ -70,16 +69,18 @@ class ModelFolder:
     @classmethod
     @contextmanager
     def create(
-        cls, path: Path, method: str, trained_on: str, settings: dict[str, Any]
+        cls, path: Path, method: str, trained_on: str, bundle: bool = False
     ) -> Iterator[Self]:
         """A folder to write into, which appears at `path` once it is whole."""
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise ParalabError(f"{path} exists, and is never overwritten. Name a new folder.")
         with staged(path) as draft:
             draft.mkdir()
-            folder = cls(draft, method, trained_on, settings)
+            folder = cls(draft, method, trained_on, {}, bundle=bundle)
             yield folder
             card = {"method": method, "trained_on": trained_on, "settings": folder.settings}
             # The text files at the top, like the card itself, are the user's to edit.
-            editable = {own.name for own in draft.glob("*.txt")}
+            editable = {file.name for file in draft.glob("*.txt")}
             card["checksums"] = {k: v for k, v in _checksums(draft).items() if k not in editable}
             folder.write_json(CARD, {"format_version": FORMAT_VERSION, **card})
 
@@ -93,12 +94,12 @@ class ModelFolder:
         with self.reading(CARD):
             return build_settings(kind, self.settings[section], self.overrides.get(section, {}))
 
-    def adopt(self, name: str, kind: str, place: str, bundle: bool) -> str:
+    def adopt(self, name: str, kind: str, place: str) -> str:
         """A public model is named, unless it is to be bundled. A local one is copied to `place`."""
         from paralab.models.pretrained import Pretrained, save_pretrained
 
         source = Pretrained.find(name)
-        if source.revision and not bundle:
+        if source.revision and not self.bundle:
             return str(source)
         save_pretrained(source.model(kind), source.tokenizer(), self.path / place)
         return place
@@ -107,15 +108,15 @@ class ModelFolder:
         """Where a model is that `adopt` has named."""
         return str(self.path.absolute() / name) if name.startswith("./") else name
 
-    def write_decoding(self, decoding: DecodingSettings, bundle: bool = False) -> None:
+    def write_decoding(self, decoding: Any) -> None:
         from paralab.models.pretrained import CLASSIFIER
 
         if name := decoding.selection.selector:
-            name = self.adopt(name, CLASSIFIER, SELECTOR, bundle)
+            name = self.adopt(name, CLASSIFIER, SELECTOR)
         self.settings["decoding"] = asdict(changed(decoding, {"selection.selector": name}))
 
-    def read_decoding(self, kind: type[Decoding]) -> Decoding:
-        decoding = self.read_settings("decoding", kind)
+    def read_decoding(self, kind: type[Settings]) -> Settings:
+        decoding: Any = self.read_settings("decoding", kind)
         if decoding.selection.selector == SELECTOR:
             decoding.selection.selector = self.locate(SELECTOR)
         return decoding
@@ -130,7 +131,7 @@ class ModelFolder:
         (self.path / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
 
     def write_vocabulary(self, vocabulary: "WordVocabulary") -> None:
-        self.write_json(VOCABULARY, list(vocabulary.spelling.values()))
+        self.write_json(VOCABULARY, vocabulary.spellings)
 
     def read_vocabulary(self) -> "WordVocabulary":
         from paralab.models.vocabulary import WordVocabulary

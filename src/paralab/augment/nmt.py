@@ -1,18 +1,15 @@
 """Section 4 of the set2seq paper: does a translator gain from paraphrased targets?"""
 
-import hashlib
-import json
 import logging
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import sacrebleu
-import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 
 from paralab import methods
@@ -22,6 +19,7 @@ from paralab.config import StageSettings, require
 from paralab.data.bitext import Bitext, Lines, hold_out, read_bitext, sample_bitext, without
 from paralab.data.files.columns import Column
 from paralab.data.files.file import read_lines
+from paralab.data.text_datamodule import BitextDataModule
 from paralab.errors import ParalabError
 from paralab.evaluation.bootstrap import Tally
 from paralab.evaluation.evaluate import count_leakage
@@ -29,13 +27,14 @@ from paralab.evaluation.metrics import TOKENIZER, Bleu, Item
 from paralab.evaluation.report import table
 from paralab.io import write_text
 from paralab.set2seq.settings import TranslatorSize
-from paralab.set2seq.translator import TranslatorStage, learn_bpe
+from paralab.set2seq.translator import TranslatorModule, learn_bpe
 from paralab.training.checkpoints import SafeCheckpointIO
 from paralab.training.distributed import is_main_process, process_rank, shared_map
 from paralab.training.recipe import Request
 from paralab.training.report import layout
 from paralab.training.run import Run
 from paralab.training.settings import RunSettings
+from paralab.training.trainer import fit
 
 log = logging.getLogger(__name__)
 
@@ -199,8 +198,8 @@ def run_experiment(request: Request) -> str | None:
     assert isinstance(settings, NmtSettings)
     bitext, how = read_pairs(request.data, settings), settings.rewording
     splits = split_pairs(bitext, (request.data or Path()).parent, settings)
-    digest = hashlib.sha256(json.dumps(splits).encode()).hexdigest()
-    with Run.open(request, NMT, bitext, digest) as run:
+    everything = bitext._replace(lines=[line for lines in splits for line in lines])
+    with Run.open(request, NMT, everything) as run:
         # Only now has each process its own GPU. A fault here still leaves the folder free.
         methods.load(how.model, how.overrides).answers([], how.n, **how.options)
         if is_main_process():
@@ -209,18 +208,19 @@ def run_experiment(request: Request) -> str | None:
             folder = run.path / "pairs" / str(process_rank())
             more = shared_map(partial(augmented, how=how, folder=folder), splits.train)
         texts = (text for pair in splits.train for text in pair)
-        tokenizer, stages = learn_bpe(texts, settings.network.vocabulary), {}
+        tokenizer, modules = learn_bpe(texts, settings.network.vocabulary), {}
         if settings.tagged:
             more = tagged(more, splits.train, tokenizer.sep_token)
         for name, lines in {"original": splits.train, "augmented": more}.items():
-            torch.manual_seed(settings.seed)
-            stages[name] = TranslatorStage(tokenizer, settings.network, settings.stage)
-            stages[name].train(name, lines, splits.valid, run, [Snapshots(run, name, settings)])
+            module = TranslatorModule(asdict(settings.network), tokenizer, **settings.stage.rates)
+            data = BitextDataModule(lines, splits.valid, seed=settings.seed)
+            fit(module, data, run, settings.stage, [Snapshots(run, name, settings)], name)
+            modules[name] = module
         if not is_main_process():
             return None
         held_out = splits.valid if settings.report_split == "valid" else splits.test
         with run.clock.timing("evaluation"):
-            figures = _scores(stages, held_out, settings, run)
+            figures = _scores(modules, held_out, settings, run)
         counts = {"original": len(splits.train), "augmented": len(more)}
         counts["paraphrases"] = len(set(more) - set(splits.train))
         heading = {"items": len(held_out), "signature": bleu_signature()}
@@ -230,15 +230,15 @@ def run_experiment(request: Request) -> str | None:
 
 
 def _scores(
-    stages: Mapping[str, TranslatorStage], lines: Lines, settings: NmtSettings, run: Run
+    modules: Mapping[str, TranslatorModule], lines: Lines, settings: NmtSettings, run: Run
 ) -> dict[str, Any]:
     """By the last checkpoints, as in the paper; and by the best, since one may have overfitted."""
     sources, best, last = [source for source, _ in lines], {}, {}
-    for name, stage in stages.items():
-        best[name], outputs = [stage.translate(sources)], []
+    for name, module in modules.items():
+        best[name], outputs = [module.translate(sources)], []
         for path in Snapshots(run, name, settings).paths.values():
-            stage.module.load_state_dict(SafeCheckpointIO().load_checkpoint(path)["state_dict"])
-            outputs.append(stage.translate(sources))
+            module.load_state_dict(SafeCheckpointIO().load_checkpoint(path)["state_dict"])
+            outputs.append(module.translate(sources))
         last[name] = outputs
         write_text(run.path / f"{settings.report_split}-{name}.txt", "\n".join([*outputs[-1], ""]))
     return {
@@ -250,8 +250,8 @@ def _scores(
 def _table(figures: Mapping[str, Any], averaged: int) -> str:
     cells = [["checkpoints", "original", "augmented", "gain", "95% interval", "p"]]
     for name, key in {f"the last {averaged}": "last", "the best on validation": "best"}.items():
-        own = figures[key]
-        bleus = (f"{own[arm]['bleu']:.2f}" for arm in ("original", "augmented"))
-        gain, low, high, p = own["gain"].values()
+        scores = figures[key]
+        bleus = (f"{scores[arm]['bleu']:.2f}" for arm in ("original", "augmented"))
+        gain, low, high, p = scores["gain"].values()
         cells.append([name, *bleus, f"{gain:+z.2f}", f"{low:+z.2f} to {high:+z.2f}", f"{p:.3f}"])
     return table(cells)

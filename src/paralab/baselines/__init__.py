@@ -1,1 +1,1 @@
-"""The systems that the two papers compare themselves with. Each file has `train` and `load`."""
+"""The systems that the two papers compare themselves with. Each file is a whole method."""

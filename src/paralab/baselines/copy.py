@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from paralab.baselines.closing import close
-from paralab.baselines.settings import BaselineSettings
-from paralab.data.dataset import Dataset
+from paralab.data.text_datamodule import ParaphraseDataModule
 from paralab.inference.paraphraser import Paraphraser
 from paralab.inference.selection import Draw
 from paralab.inference.settings import DecodingSettings
 from paralab.model_folder import ModelFolder
+from paralab.training.report import finish
 from paralab.training.run import Run
+from paralab.training.settings import BaselineSettings
+
+Settings = BaselineSettings
 
 
 @dataclass(repr=False, eq=False)
@@ -22,9 +24,9 @@ class Copy(Paraphraser):
         return [Draw([], []) for _ in texts]
 
 
+def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:
+    return finish(Copy(decoding=settings.decoding), data, run)
+
+
 def load(folder: ModelFolder) -> Copy:
     return Copy(decoding=folder.read_decoding(DecodingSettings))
-
-
-def train(settings: BaselineSettings, dataset: Dataset, run: Run) -> str | None:
-    return close(settings, dataset, run, lambda folder: None, load)

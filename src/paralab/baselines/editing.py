@@ -3,22 +3,22 @@
 import math
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from paralab.baselines.closing import close
-from paralab.baselines.settings import EditingSettings, EditorSettings
-from paralab.data.dataset import Dataset
-from paralab.data.pairs import Corpus
-from paralab.data.text_datamodule import PairDataModule, Shuffled
+from paralab.config import StageSettings, build_settings, require, require_at_least
+from paralab.data.batching import map_by_length
+from paralab.data.pairs import TextPair
+from paralab.data.text_datamodule import ParaphraseDataModule, TextBatch
 from paralab.inference.generator import WordParaphraser
 from paralab.inference.selection import Candidate, Draw, ExpectedBleu
+from paralab.inference.settings import DecodingSettings
 from paralab.model_folder import ModelFolder
 from paralab.models.devices import device_of
 from paralab.models.pretrained import freeze_to
@@ -26,15 +26,59 @@ from paralab.models.transformer import NetworkSettings
 from paralab.models.vocabulary import BOS, EOS, PAD, SPECIALS, Example, WordVocabulary, pad
 from paralab.text.sentence import Sentence
 from paralab.text.words import Words, is_content
-from paralab.training.module import Seq2Seq, collate
-from paralab.training.report import start
+from paralab.training.module import ParaphraseModule, Vocabularies
+from paralab.training.report import finish
 from paralab.training.run import Run
+from paralab.training.settings import BaselineSettings
 from paralab.training.trainer import fit
 
 FORWARDS, BACKWARDS = range(2)
 
 
+@dataclass
+class EditingSettings(DecodingSettings):
+    """How the trained model edits. Of the search's settings, none applies.
+
+    Args:
+        steps: Edits to try on each sentence.
+        shortlist: The words that the language models offer for a gap.
+        keyword_power: The power on the similarity of the keywords.
+        temperature: UPSA's, at the first step. It falls to 0.
+        max_bleu: CGMH's output is its first sentence with at most this BLEU against the input.
+    """
+
+    steps: int = 100
+    shortlist: int = 10
+    keyword_power: float = 8.0
+    temperature: float = 0.03
+    max_bleu: float = 0.55
+
+    def __post_init__(self) -> None:
+        require_at_least(0, self)
+        require(1 <= self.shortlist <= 100, "shortlist must be from 1 to 100")
+
+
+@dataclass
+class Settings(BaselineSettings):
+    """CGMH or UPSA, which learn only two language models, from unpaired sentences.
+
+    Args:
+        network: Their size. Of the layers, those of the decoder count.
+        embeddings: A Hugging Face model whose word vectors are used, frozen. With null, they
+            are learned.
+        stage: Their training.
+        decoding: How the trained model edits.
+    """
+
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+    embeddings: str | None = None
+    stage: StageSettings = field(default_factory=StageSettings)
+    decoding: EditingSettings = field(default_factory=EditingSettings)
+
+
 class LanguageModels(nn.Module):
+    """Two LSTMs over one set of word vectors: one reads forwards, one backwards."""
+
     def __init__(self, tokens: int, size: NetworkSettings) -> None:
         super().__init__()
         self.width, self.dropout = size.width, nn.Dropout(size.dropout)
@@ -136,7 +180,7 @@ class Editor:
         aims = [Aim(source, self.vocabulary, self._vectors) for source in sources]
         starts = self._versions(aims, [[source] for source in sources])
         # A generator each, so that a sentence's walk is the same in any batch.
-        chains = [kind(own, settings, random.Random(f"{seed} {own.words}")) for [own] in starts]
+        chains = [kind(v, settings, random.Random(f"{seed} {v.words}")) for [v] in starts]
         for step in range(settings.steps):
             gaps = list(map(choose_gap, chains))
             options = list(map(self._options, chains, gaps, self._shortlists(gaps, settings)))
@@ -161,19 +205,21 @@ class Editor:
         fits = self.models.following([encode(gap.left, ()) for gap in gaps], FORWARDS)
         fits += self.models.following([encode(gap.right[::-1], ()) for gap in gaps], BACKWARDS)
         best = fits[:, SPECIALS:].topk(min(settings.shortlist, len(words))).indices
-        return [[words[i] for i in own] for own in best.tolist()]
+        return [[words[i] for i in row] for row in best.tolist()]
 
     def _versions(self, aims: Sequence["Aim"], options: list[list[Words]]) -> list[list[Version]]:
-        ordered = sorted({words for own in options for words in own}, key=lambda w: (len(w), w))
-        losses: dict[Words, float] = {}
-        for at in range(0, len(ordered), SCORED_TOGETHER):
-            batch = ordered[at : at + SCORED_TOGETHER]
+        def measure(batch: list[Words]) -> list[float]:
             tokens = pad([[*self.vocabulary.encode(words, ()), EOS] for words in batch])
-            totals = self.models.losses(tokens.to(device_of(self.models))).sum(1)
-            losses.update(zip(batch, totals.tolist(), strict=True))
+            return self.models.losses(tokens.to(device_of(self.models))).sum(1).tolist()
+
+        distinct = sorted({words for offered in options for words in offered})
+        loss = dict(zip(distinct, map_by_length(measure, distinct, SCORED_TOGETHER), strict=True))
         return [
-            [Version(words, -losses[words], aim.keywords(words), aim.bleu(words)) for words in own]
-            for aim, own in zip(aims, options, strict=True)
+            [
+                Version(words, -loss[words], aim.keywords(words), aim.bleu(words))
+                for words in offered
+            ]
+            for aim, offered in zip(aims, options, strict=True)
         ]
 
 
@@ -270,7 +316,7 @@ class EditingParaphraser(WordParaphraser):
     def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         """Every version that a walk has met. The selection wants their fluency as a score."""
         sentences, editor = list(map(Sentence, texts)), Editor(self.models, self.vocabulary)
-        chains = editor.walk([own.words for own in sentences], self.kind, self.decoding, seed)
+        chains = editor.walk([s.words for s in sentences], self.kind, self.decoding, seed)
         draws = []
         for sentence, chain in zip(sentences, chains, strict=True):
             candidates = [
@@ -278,19 +324,63 @@ class EditingParaphraser(WordParaphraser):
                     sentence.restore(version.words, self.vocabulary.spelling),
                     version.fluency if self.decoding.selection.enabled else chain.merit(version),
                 )
-                for version in {own.words: own for own in reversed(chain.visited)}.values()
+                for version in {v.words: v for v in reversed(chain.visited)}.values()
             ]
             draws.append(Draw.of(candidates))
         return draws
 
-    def _save_parts(self, folder: ModelFolder) -> None:
+    def write_to(self, folder: ModelFolder) -> None:
+        super().write_to(folder)
         folder.write_weights(self.models)
 
 
-def readings(corpus: Corpus, vocabulary: WordVocabulary) -> list[Example]:
-    """Each sentence backwards, and forwards."""
-    tokens = (vocabulary.encode(words, ()) for [words] in corpus.clusters)
-    return [Example([*own[::-1], EOS], [*own, EOS]) for own in tokens]
+class Editing(ParaphraseModule):
+    """Trains the language models on one sentence of each cluster. `method` is cgmh or upsa."""
+
+    def __init__(
+        self,
+        method: str = "upsa",
+        embeddings: str | None = None,
+        network: Mapping[str, Any] | None = None,
+        decoding: Mapping[str, Any] | None = None,
+        **options: float,
+    ) -> None:
+        super().__init__(**options)
+        self.save_hyperparameters()
+        self.method, self.embeddings = method, embeddings
+        self.size = build_settings(NetworkSettings, network or {})
+        self.decoding = build_settings(EditingSettings, decoding or {})
+
+    def read_vocabularies(self, data: ParaphraseDataModule) -> Vocabularies:
+        self.validation_pairs(data)  # any fault of theirs shows before training
+        train, size = data.unpaired("train"), self.size
+        return {"words": WordVocabulary.of(train, size.vocabulary, size.min_clusters).spellings}
+
+    def build(self, vocabularies: Vocabularies) -> None:
+        self.vocabulary = WordVocabulary(vocabularies["words"])
+        self.network = LanguageModels(self.vocabulary.first_slot, self.size)
+        if self.embeddings:
+            freeze_to(self.network.embedding, self.embeddings, self.vocabulary)
+
+    def training_pairs(self, data: ParaphraseDataModule, rng: random.Random) -> list[TextPair]:
+        texts = list(data.unpaired("train").texts.values())
+        return [TextPair(text, text) for text in rng.sample(texts, len(texts))]
+
+    def validation_pairs(self, data: ParaphraseDataModule) -> list[TextPair]:
+        texts = list(data.unpaired("valid").texts.values())
+        return [TextPair(text, text) for text in texts[: data.valid_items]]
+
+    def encode(self, batch: TextBatch, rng: random.Random) -> list[Example]:
+        """Each sentence backwards, and forwards."""
+        rows = (self.vocabulary.encode(pair.source, ()) for pair in batch.pairs)
+        return [Example([*tokens[::-1], EOS], [*tokens, EOS]) for tokens in rows]
+
+    def paraphraser(self) -> EditingParaphraser:
+        parts = self.vocabulary, self.size, self.network, CHAINS[self.method]
+        return EditingParaphraser(*parts, decoding=self.decoding)
+
+    def validation_paraphraser(self) -> None:
+        """A hundred edits of each sentence would take longer than the training."""
 
 
 def load(folder: ModelFolder) -> EditingParaphraser:
@@ -300,19 +390,8 @@ def load(folder: ModelFolder) -> EditingParaphraser:
     return EditingParaphraser(words, size, models, CHAINS[folder.method], decoding=decoding)
 
 
-def train(settings: EditorSettings, dataset: Dataset, run: Run) -> str | None:
-    size, stage = settings.network, settings.stage
-    train, valid = (Corpus.unpaired(dataset, split, size.max_words) for split in ("train", "valid"))
-    start("two language models", settings.report_protocol, dataset, run)
-    words = WordVocabulary.of(train, size.vocabulary, size.min_clusters)
-    models = LanguageModels(words.first_slot, size)
-    if settings.embeddings:
-        freeze_to(models.embedding, settings.embeddings, words)
-    examples, watched = Shuffled(readings(train, words)), readings(valid, words)
-    data = PairDataModule(
-        examples, watched[: settings.valid_items], collate, stage.batch_size, settings.seed
-    )
-    with run.clock.timing("language_models"):
-        fit("language_models", Seq2Seq(models, stage), data, run)
-    model = EditingParaphraser(words, size, models, CHAINS[run.method], decoding=settings.decoding)
-    return close(settings, dataset, run, model.write_to, load)
+def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:
+    sections = asdict(settings.network), asdict(settings.decoding)
+    module = Editing(run.method, settings.embeddings, *sections, **settings.stage.rates)
+    fit(module, data, run, settings.stage, name="language_models")
+    return finish(module.paraphraser(), data, run)

@@ -3,31 +3,59 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from paralab.baselines.closing import close
-from paralab.baselines.settings import HardMatchSettings
-from paralab.data.dataset import Dataset
 from paralab.data.pairs import Corpus, Pair
+from paralab.data.text_datamodule import ParaphraseDataModule
 from paralab.evaluation.metrics import ibleu
 from paralab.evaluation.protocols import get_protocol
 from paralab.inference.selection import ExpectedBleu
+from paralab.models.separator import SeparatorSettings
+from paralab.models.transformer import NetworkSettings
 from paralab.ruler.evaluator import Coverage, Query, Trial
-from paralab.ruler.mining import Mined
-from paralab.ruler.paraphraser import RulerParaphraser
-from paralab.ruler.pipeline import Stages
+from paralab.ruler.paraphraser import load as load
+from paralab.ruler.pipeline import fit_beta
 from paralab.ruler.rule import Rule, align_and_match, is_catch_all, shared_mask
 from paralab.ruler.rulebook import Entry, Rulebook
-from paralab.ruler.settings import RulerSettings
-from paralab.training.generator import Lessons
-from paralab.training.report import start
+from paralab.ruler.settings import BetaSettings, RuleDecodingSettings
+from paralab.training.report import finish
 from paralab.training.run import Run
+from paralab.training.settings import BaselineSettings
 
 WEIGHT = get_protocol("ruler").ibleu_weight
 
-load = RulerParaphraser.load
+
+@dataclass
+class Settings(BaselineSettings):
+    """RULER with no learner: every shared word is a placeholder, and iBLEU scores the rules.
+
+    Args:
+        min_support: Clusters that a rule must be drawn from.
+        sample: Pairs that it is scored on.
+        catch_alls: Keep rules whose left side matches almost anything.
+        network: The size of PG_β.
+        beta: PG_β's stage.
+        separator: The network that beta.separator asks for.
+        decoding: How the trained model writes.
+    """
+
+    min_support: int = 2
+    sample: int = 32
+    catch_alls: bool = False
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+    beta: BetaSettings = field(
+        default_factory=lambda: BetaSettings(500, learning_rate=3e-3, hints="best", hinted=1.0)
+    )
+    separator: SeparatorSettings = field(default_factory=SeparatorSettings)
+    decoding: RuleDecodingSettings = field(default_factory=RuleDecodingSettings)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.beta.mark_loose:
+            self.decoding.loose = 0
 
 
-def matched_rules(corpus: Corpus, settings: HardMatchSettings) -> Mined:
+def matched_rules(corpus: Corpus, settings: Settings) -> Rulebook:
     """A rule's score is what its drafts gain in iBLEU over copies. Those that gain are kept."""
     pairs = corpus.draw(random.Random(settings.seed))
     origins: defaultdict[Rule, dict[int, Pair]] = defaultdict(dict)
@@ -35,28 +63,21 @@ def matched_rules(corpus: Corpus, settings: HardMatchSettings) -> Mined:
         rule = align_and_match(shared_mask(pair.source, pair.target), pair.source, pair.target)
         origins[rule].setdefault(pair.cluster, pair)
     coverage, entries = Coverage(pairs), []
-    for rule, own in origins.items():
-        if len(own) >= settings.min_support and (settings.catch_alls or not is_catch_all(rule)):
-            first = next(iter(own.values()))
+    for rule, drawn_from in origins.items():
+        support = len(drawn_from)
+        if support >= settings.min_support and (settings.catch_alls or not is_catch_all(rule)):
+            first = next(iter(drawn_from.values()))
             trials = coverage.trials(Query(rule, first.cluster), settings.sample)
             if (gain := round(_gain(trials, pairs) / settings.sample, 5)) > 0:
-                entries.append(Entry(rule, gain, None, len(own), corpus.texts[first.source]))
-    return Mined(Rulebook(entries), {e.rule: next(iter(origins[e.rule])) for e in entries})
+                entries.append(Entry(rule, gain, None, support, corpus.texts[first.source]))
+    return Rulebook(entries, {e.rule: next(iter(origins[e.rule])) for e in entries})
 
 
-def train(settings: HardMatchSettings, dataset: Dataset, run: Run) -> str | None:
-    size, decoding = settings.network, settings.decoding
-    same = RulerSettings(
-        network=size, beta=settings.beta, separator=settings.separator, decoding=decoding
-    )
-    lessons = Lessons.of(dataset, size, run)
-    start("HardMatch", settings.report_protocol, dataset, run)
-    stages = Stages(same, lessons)
+def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:
+    corpus = data.paired()
     with run.clock.timing("rulebook"):
-        mined = matched_rules(lessons.train, settings)
-    with run.clock.timing("pg_beta"):
-        beta = stages.train_beta(None, mined)
-    return close(settings, dataset, run, stages.model(beta, mined.rulebook).write_to, load)
+        rules = matched_rules(corpus, settings)
+    return finish(fit_beta(settings, rules, None, data, run).paraphraser(), data, run)
 
 
 def _gain(trials: Sequence[Trial], pairs: Sequence[Pair]) -> float:

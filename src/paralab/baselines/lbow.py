@@ -1,24 +1,50 @@
 """LBoW (Fu et al., 2019): the decoder also attends to a bag of words that the source predicts."""
 
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from paralab.baselines.closing import close
-from paralab.baselines.settings import BagSettings, LbowSettings
-from paralab.config import require
-from paralab.data.dataset import Dataset
-from paralab.inference.generator import GeneratorParaphraser, PlainGenerator
-from paralab.inference.settings import GeneratorDecodingSettings
-from paralab.model_folder import ModelFolder
+from paralab.config import build_settings, require, require_at_least
+from paralab.data.text_datamodule import ParaphraseDataModule
+from paralab.inference.generator import PlainGenerator
 from paralab.models.transformer import CopyTransformer, DecoderState, NetworkSettings
 from paralab.models.vocabulary import PAD, WordVocabulary
 from paralab.text.words import is_content
-from paralab.training.generator import GeneratorModule, Lessons
-from paralab.training.report import start
+from paralab.training.generator import GeneratorBaselineSettings, GeneratorModule
+from paralab.training.report import finish
 from paralab.training.run import Run
+from paralab.training.trainer import fit
+
+
+@dataclass
+class BagSettings:
+    """The latent bag of words.
+
+    Args:
+        words: How many words it holds.
+        neighbours: How many distributions over words each source word predicts.
+    """
+
+    words: int = 11
+    neighbours: int = 3
+
+    def __post_init__(self) -> None:
+        require_at_least(1, self)
+
+
+@dataclass
+class Settings(GeneratorBaselineSettings):
+    """LBoW.
+
+    Args:
+        bag: The latent bag of words.
+    """
+
+    bag: BagSettings = field(default_factory=BagSettings)
 
 
 class LatentBag(CopyTransformer):
@@ -59,26 +85,21 @@ class LatentBag(CopyTransformer):
         return self.state(torch.cat([source, words], 1), torch.cat([memory, bag], 1)), chances
 
 
-def load(folder: ModelFolder) -> GeneratorParaphraser:
-    size, words = folder.read_settings("network", NetworkSettings), folder.read_vocabulary()
-    bag = folder.read_settings("bag", BagSettings)
-    generator = PlainGenerator(folder.read_network(lambda: LatentBag(words, size, bag)), words)
-    return GeneratorParaphraser(
-        words, size, generator, decoding=folder.read_decoding(GeneratorDecodingSettings)
-    )
+class Lbow(GeneratorModule):
+    method, architecture = "lbow", ("bag",)
+
+    def __init__(self, bag: Mapping[str, int] | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        self.bag = build_settings(BagSettings, bag or {})
+
+    def build_generator(self, vocabulary: WordVocabulary) -> PlainGenerator:
+        return PlainGenerator(LatentBag(vocabulary, self.size, self.bag), vocabulary)
 
 
-def train(settings: LbowSettings, dataset: Dataset, run: Run) -> str | None:
-    size = settings.network
-    lessons = Lessons.of(dataset, size, run)
-    start("LBoW", settings.report_protocol, dataset, run)
-    words = lessons.vocabulary
-    generator = PlainGenerator(LatentBag(words, size, settings.bag), words)
-    with run.clock.timing("lbow"):
-        lessons.teach("lbow", GeneratorModule(generator, lessons.texts, settings.stage))
+def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:
+    module = Lbow(asdict(settings.bag), **settings.arguments)
+    fit(module, data, run, settings.stage)
+    return finish(module.paraphraser(), data, run)
 
-    def write(folder: ModelFolder) -> None:
-        GeneratorParaphraser(words, size, generator, decoding=settings.decoding).write_to(folder)
-        folder.settings["bag"] = asdict(settings.bag)
 
-    return close(settings, dataset, run, write, load)
+load = Lbow.load

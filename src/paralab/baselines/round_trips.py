@@ -2,23 +2,40 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
 
-from paralab.baselines.closing import close
-from paralab.baselines.settings import RoundTripBaseline
-from paralab.data.dataset import Dataset
+from paralab.data.text_datamodule import ParaphraseDataModule
 from paralab.inference.search import State, Stepper
 from paralab.inference.selection import Draw
 from paralab.model_folder import ModelFolder
+from paralab.set2seq import roundtrip
 from paralab.set2seq.roundtrip import RoundTrip, RoundTripParaphraser
+from paralab.set2seq.settings import RoundTripSettings, TextSettings, TripDecodingSettings
 from paralab.text.sentence import Sentence
 from paralab.text.words import fold, split_words
-from paralab.training.report import start
+from paralab.training.report import finish
 from paralab.training.run import Run
+from paralab.training.settings import BaselineSettings
+
+
+@dataclass
+class Settings(BaselineSettings):
+    """The round trip. Nothing is trained.
+
+    Args:
+        text: What is done to each sentence.
+        translator: The translators.
+        decoding: How the model writes.
+    """
+
+    text: TextSettings = field(default_factory=TextSettings)
+    translator: RoundTripSettings = field(default_factory=RoundTripSettings)
+    decoding: TripDecodingSettings = field(default_factory=TripDecodingSettings)
+
 
 Phrases = Sequence[Sequence[int]]
 
@@ -29,12 +46,15 @@ class BanningState(NamedTuple):
     written: list[tuple[int, ...]]
 
     def select(self, rows: Tensor) -> Self:
-        phrases, written = ([own[row] for row in rows.tolist()] for own in self[1:])
+        phrases, written = ([part[row] for row in rows.tolist()] for part in self[1:])
         return type(self)(self.inner.select(rows), phrases, written)
 
 
 class Banning:
-    """Its source is the inner model's, and each input's banned phrases."""
+    """A decoder that never completes some phrases.
+
+    Its source is the inner model's, and each input's banned phrases.
+    """
 
     def __init__(self, model: Stepper) -> None:
         self.model, self.start_token, self.end_token = model, model.start_token, model.end_token
@@ -44,10 +64,10 @@ class Banning:
 
     def step(self, tokens: Tensor, state: BanningState) -> tuple[Tensor, BanningState]:
         log_probabilities, inner = self.model.step(tokens, state.inner)
-        written = [(*own, new) for own, new in zip(state.written, tokens.tolist(), strict=True)]
-        for row, (own, phrases) in enumerate(zip(written, state.phrases, strict=True)):
+        written = [(*past, new) for past, new in zip(state.written, tokens.tolist(), strict=True)]
+        for row, (past, phrases) in enumerate(zip(written, state.phrases, strict=True)):
             for *opening, last in filter(None, phrases):
-                if own[len(own) - len(opening) :] == tuple(opening):
+                if past[len(past) - len(opening) :] == tuple(opening):
                     log_probabilities[row, last] = -torch.inf
         return log_probabilities, BanningState(inner, state.phrases, written)
 
@@ -69,7 +89,7 @@ class ParaBank(RoundTripParaphraser):
     def _decoder(self, texts: Sequence[str], language: str, seed: int) -> tuple[Stepper, Any]:
         translator, source = super()._decoder(texts, language, seed)
         forms = [{w, w.lower(), w.capitalize()} - {""} for w in map(self.banned, texts)]
-        phrases = [list(map(self.trip.pieces.of_word, own)) for own in forms]
+        phrases = [list(map(self.trip.pieces.of_word, spellings)) for spellings in forms]
         return Banning(translator), (source, phrases)
 
     def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
@@ -80,9 +100,13 @@ class ParaBank(RoundTripParaphraser):
             candidates[:] = [c for c in candidates if word not in split_words(c.text)]
         return draws
 
+    def write_to(self, folder: ModelFolder) -> None:
+        super().write_to(folder)
+        folder.write_json(COUNTS, dict(sorted(self.counts.items())))
+
 
 def load(folder: ModelFolder) -> RoundTripParaphraser:
-    model = RoundTripParaphraser.load(folder)
+    model = roundtrip.load(folder)
     if folder.method != "parabank":
         return model
     with folder.reading(COUNTS):
@@ -90,15 +114,9 @@ def load(folder: ModelFolder) -> RoundTripParaphraser:
     return ParaBank(model.trip, model.text, counts, decoding=model.decoding)
 
 
-def train(settings: RoundTripBaseline, dataset: Dataset, run: Run) -> str | None:
-    trip = RoundTrip.find(settings.translator)
-    start(run.method, settings.report_protocol, dataset, run)
-
-    def write(folder: ModelFolder) -> None:
-        folder.settings["text"] = asdict(settings.text)
-        trip.save(folder, settings.bundle)
-        if run.method == "parabank":
-            counts = Counter(w for c in dataset.train for text in c for w in set(split_words(text)))
-            folder.write_json(COUNTS, dict(sorted(counts.items())))
-
-    return close(settings, dataset, run, write, load)
+def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:
+    trip, text, decoding = RoundTrip.find(settings.translator), settings.text, settings.decoding
+    if run.method != "parabank":
+        return finish(RoundTripParaphraser(trip, text, decoding=decoding), data, run)
+    counts = Counter(w for c in data.dataset.train for t in c for w in set(split_words(t)))
+    return finish(ParaBank(trip, text, counts, decoding=decoding), data, run)

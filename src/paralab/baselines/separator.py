@@ -1,16 +1,58 @@
 """SEPARATOR by itself, and the autoencoder, VAE and VQ-VAE, which are settings of its network."""
 
-from paralab.baselines.closing import close
-from paralab.baselines.settings import SeparatorBaseline
-from paralab.data.dataset import Dataset
+from dataclasses import asdict, dataclass, field
+
+from paralab.config import StageSettings
+from paralab.data.text_datamodule import ParaphraseDataModule
 from paralab.inference.generator import ExemplarGenerator, GeneratorParaphraser
 from paralab.inference.settings import GeneratorDecodingSettings
 from paralab.model_folder import ModelFolder
+from paralab.models.separator import SeparatorSettings
 from paralab.models.transformer import NetworkSettings
-from paralab.ruler.separator import train_separator
-from paralab.training.generator import Lessons
-from paralab.training.report import start
+from paralab.ruler.pipeline import fit_separator
+from paralab.ruler.separator import Separator
+from paralab.training.generator import GeneratorBaselineSettings
+from paralab.training.report import finish
 from paralab.training.run import Run
+
+
+@dataclass
+class Settings(GeneratorBaselineSettings):
+    """SEPARATOR.
+
+    Args:
+        separator: Its bottleneck.
+    """
+
+    stage: StageSettings = field(default_factory=lambda: StageSettings(1500, learning_rate=2e-3))
+    separator: SeparatorSettings = field(default_factory=SeparatorSettings)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.separator.quantised_width(self.network)
+
+
+@dataclass
+class AutoencoderSettings(Settings):
+    """SEPARATOR's network with no exemplar and no bottleneck but its one vector."""
+
+    separator: SeparatorSettings = field(default_factory=lambda: SeparatorSettings("none"))
+
+
+@dataclass
+class VaeSettings(Settings):
+    """SEPARATOR's network with no exemplar, and a Gaussian vector."""
+
+    separator: SeparatorSettings = field(default_factory=lambda: SeparatorSettings("gaussian"))
+
+
+@dataclass
+class VqVaeSettings(Settings):
+    """SEPARATOR's network with no exemplar, and a quantised vector."""
+
+    separator: SeparatorSettings = field(
+        default_factory=lambda: SeparatorSettings("quantised", groups=16)
+    )
 
 
 def load(folder: ModelFolder) -> GeneratorParaphraser:
@@ -21,13 +63,10 @@ def load(folder: ModelFolder) -> GeneratorParaphraser:
     )
 
 
-def train(settings: SeparatorBaseline, dataset: Dataset, run: Run) -> str | None:
-    size = settings.network
-    lessons = Lessons.of(dataset, size, run)
-    start(run.method, settings.report_protocol, dataset, run)
-    with run.clock.timing(run.method):
-        module = train_separator(run.method, lessons, size, settings.separator, settings.stage)
-    model = GeneratorParaphraser(
-        lessons.vocabulary, size, module.generator, decoding=settings.decoding
+def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:
+    module = Separator((), asdict(settings.separator), **settings.arguments)
+    generator = fit_separator(module, data, run, settings.stage, run.method).generator
+    words, size = generator.vocabulary, settings.network
+    return finish(
+        GeneratorParaphraser(words, size, generator, decoding=settings.decoding), data, run
     )
-    return close(settings, dataset, run, model.write_to, load)

@@ -7,18 +7,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paralab.baselines.closing import close
-from paralab.baselines.settings import BaselineSettings
-from paralab.data.dataset import Dataset
+from paralab.data.text_datamodule import ParaphraseDataModule
 from paralab.inference.paraphraser import Paraphraser
 from paralab.inference.selection import Candidate, Draw
 from paralab.inference.settings import DecodingSettings
 from paralab.model_folder import ModelFolder
 from paralab.text.words import bare, split_words
-from paralab.training.report import start
+from paralab.training.report import finish
 from paralab.training.run import Run
+from paralab.training.settings import BaselineSettings
 
 SENTENCES = "sentences.json"
+
+Settings = BaselineSettings
 
 
 class Index:
@@ -61,7 +62,10 @@ class Retriever(Paraphraser):
 
     def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         found = (self.index.nearest(text, self.decoding.search.widened(n).width) for text in texts)
-        return [Draw.of(own) for own in found]
+        return list(map(Draw.of, found))
+
+    def write_to(self, folder: ModelFolder) -> None:
+        folder.write_json(SENTENCES, self.index.sentences)
 
 
 def load(folder: ModelFolder) -> Retriever:
@@ -70,10 +74,9 @@ def load(folder: ModelFolder) -> Retriever:
     return Retriever(index, decoding=folder.read_decoding(DecodingSettings))
 
 
-def train(settings: BaselineSettings, dataset: Dataset, run: Run) -> str | None:
-    start("tf-idf", settings.report_protocol, dataset, run)
-    sentences = list(dict.fromkeys(text for cluster in dataset.train for text in cluster))
-    return close(settings, dataset, run, lambda f: f.write_json(SENTENCES, sentences), load)
+def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:
+    sentences = list(dict.fromkeys(text for cluster in data.dataset.train for text in cluster))
+    return finish(Retriever(Index(sentences), decoding=settings.decoding), data, run)
 
 
 def _bag(text: str) -> Counter[str]:

@@ -1,38 +1,61 @@
 """A Transformer, with or without a copy gate. DiPS is the same network, searched another way."""
 
-from paralab.baselines.closing import close
-from paralab.baselines.settings import DipsDecodingSettings, TransformerSettings
-from paralab.data.dataset import Dataset
-from paralab.inference.generator import GeneratorParaphraser, PlainGenerator
-from paralab.inference.settings import GeneratorDecodingSettings
-from paralab.model_folder import CARD, ModelFolder
-from paralab.models.transformer import CopyTransformer, NetworkSettings
-from paralab.training.generator import GeneratorModule, Lessons
-from paralab.training.report import start
+from dataclasses import dataclass, field
+from typing import Any
+
+from paralab.data.text_datamodule import ParaphraseDataModule
+from paralab.inference.generator import PlainGenerator
+from paralab.inference.settings import GeneratorDecodingSettings, SearchSettings
+from paralab.models.transformer import CopyTransformer
+from paralab.models.vocabulary import WordVocabulary
+from paralab.training.generator import GeneratorBaselineSettings, GeneratorModule
+from paralab.training.report import finish
 from paralab.training.run import Run
+from paralab.training.trainer import fit
 
 
-def load(folder: ModelFolder) -> GeneratorParaphraser:
-    size, words = folder.read_settings("network", NetworkSettings), folder.read_vocabulary()
-    kind = DipsDecodingSettings if folder.method == "dips" else GeneratorDecodingSettings
-    with folder.reading(CARD):
-        copying = bool(folder.settings["copying"])
-    network = folder.read_network(lambda: CopyTransformer(len(words), size, copying=copying))
-    generator = PlainGenerator(network, words)
-    return GeneratorParaphraser(words, size, generator, decoding=folder.read_decoding(kind))
+@dataclass
+class Settings(GeneratorBaselineSettings):
+    """A Transformer.
+
+    Args:
+        copying: Give it a copy gate. Without one, it cannot write a word outside its vocabulary.
+    """
+
+    copying: bool = True
 
 
-def train(settings: TransformerSettings, dataset: Dataset, run: Run) -> str | None:
-    size = settings.network
-    lessons = Lessons.of(dataset, size, run)
-    start("a Transformer", settings.report_protocol, dataset, run)
-    words = lessons.vocabulary
-    generator = PlainGenerator(CopyTransformer(len(words), size, copying=settings.copying), words)
-    with run.clock.timing("transformer"):
-        lessons.teach("transformer", GeneratorModule(generator, lessons.texts, settings.stage))
+@dataclass
+class DipsDecodingSettings(GeneratorDecodingSettings):
+    """How the trained model writes."""
 
-    def write(folder: ModelFolder) -> None:
-        GeneratorParaphraser(words, size, generator, decoding=settings.decoding).write_to(folder)
-        folder.settings["copying"] = settings.copying
+    search: SearchSettings = field(default_factory=lambda: SearchSettings("dips", 8))
+    beam: int = 0
 
-    return close(settings, dataset, run, write, load)
+
+@dataclass
+class DipsSettings(Settings):
+    """A Transformer that decodes by DiPS."""
+
+    decoding: DipsDecodingSettings = field(default_factory=DipsDecodingSettings)
+
+
+class Transformer(GeneratorModule):
+    method, architecture = "transformer", ("copying",)
+
+    def __init__(self, copying: bool = True, **options: Any) -> None:
+        super().__init__(**options)
+        self.copying = copying
+
+    def build_generator(self, vocabulary: WordVocabulary) -> PlainGenerator:
+        network = CopyTransformer(len(vocabulary), self.size, copying=self.copying)
+        return PlainGenerator(network, vocabulary)
+
+
+def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:
+    module = Transformer(settings.copying, **settings.arguments)
+    fit(module, data, run, settings.stage)
+    return finish(module.paraphraser(), data, run)
+
+
+load = Transformer.load

@@ -30,7 +30,9 @@ DECODING_HELP = "--decoding.NAME VALUE overrides a setting; `paralab train METHO
 def add_verbs(verbs: Any) -> None:
     verb = verbs.add_parser("train", help="train a model; `train METHOD --help` lists settings")
     verb.set_defaults(verb=_train)
-    verb.add_argument("method", metavar="METHOD", help=", ".join(methods.METHODS))
+    verb.add_argument(
+        "method", metavar="METHOD", help=f"{', '.join(methods.METHODS)}, or your module"
+    )
     verb.add_argument("settings", nargs=REMAINDER, help="see `paralab train METHOD --help`")
 
     verb = verbs.add_parser("dashboard", help="save a dashboard to your W&B project")

@@ -1,7 +1,7 @@
 """A split's clusters as words, and the pairs that are drawn from them."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import permutations
 from typing import NamedTuple, Self
 
@@ -23,6 +23,15 @@ class Pair(NamedTuple):
     def changes(self) -> frozenset[str]:
         """The words that only one side has."""
         return frozenset(self.source).symmetric_difference(self.target)
+
+
+class TextPair(NamedTuple):
+    """A pair as it was written."""
+
+    source: str
+    target: str
+    cluster: int = HELD_OUT
+    references: Sequence[str] = ()
 
 
 class Corpus:
@@ -74,6 +83,9 @@ class Corpus:
             pairs += [Pair(ring[i - 1], ring[i], number) for i in range(count)]
         rng.shuffle(pairs)
         return pairs
+
+    def as_text(self, pairs: Iterable[Pair]) -> list[TextPair]:
+        return [TextPair(self.texts[p.source], self.texts[p.target], p.cluster) for p in pairs]
 
     def held_out(self, limit: int | None = None) -> list[Pair]:
         """The first pair of each of the first clusters, as pairs that training has not seen."""

@@ -1,155 +1,302 @@
-"""Any corpus as a LightningDataModule of plain text, for a model of your own."""
+"""The LightningDataModules. They yield text, and each module makes its own tensors."""
 
+import os
 import random
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property, partial
+from itertools import count, islice
+from math import ceil
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Self
 
-from pytorch_lightning import LightningDataModule
+from pytorch_lightning import LightningDataModule, Trainer
+from torch.utils.data import DataLoader, IterableDataset
 
+from paralab.config import require
+from paralab.data.batching import by_length
+from paralab.data.bitext import Lines
 from paralab.data.dataset import Dataset
-from paralab.data.pairs import Corpus, Pair
+from paralab.data.pairs import HELD_OUT, Corpus, Pair, TextPair
 from paralab.data.prepare import prepare
-from paralab.errors import ParalabError
-from paralab.models.vocabulary import Example
-
-
-class Pairs(Protocol):
-    def draw(self, rng: random.Random) -> Sequence[Any]:
-        """The pairs of one pass, shuffled."""
-
-
-@dataclass
-class Shuffled:
-    """The same pairs on every pass."""
-
-    examples: list[Example]
-
-    def draw(self, rng: random.Random) -> list[Example]:
-        return rng.sample(self.examples, len(self.examples))
-
-
-# A method's way from pairs to tensors. Any noise comes from the generator that it is handed.
-Collate = Callable[[Sequence[Any], random.Random], Any]
+from paralab.text.words import split_words
 
 BATCHES_SORTED_TOGETHER = 100
 
-
-def length_sorted(pairs: Sequence[Any], batch_size: int) -> list[list[Any]]:
-    """Batches whose sources, and then targets, are alike in length, so little is padding."""
-    ordered = sorted(pairs, key=lambda pair: (len(pair.source) // 3, len(pair.target)))
-    return [ordered[i : i + batch_size] for i in range(0, len(ordered), batch_size)]
-
-
-class PairDataModule(LightningDataModule):
-    """An endless stream of training pairs, drawn afresh on each pass, and fixed validation pairs.
-
-    Each process draws a stream of its own. All of them validate on the whole set, which keeps
-    scores free of the repeats that Lightning's sampler would pad it with.
-    """
-
-    def __init__(
-        self,
-        train: Pairs,
-        valid: Sequence[Any],
-        collate: Collate,
-        batch_size: int,
-        seed: int | str,
-        prefer: Callable[[Any], bool] = lambda pair: True,
-        encode: Callable[[Any, random.Random], Any] = lambda pair, rng: pair,
-    ) -> None:
-        """Training keeps to the pairs that it is told to `prefer`, if there are any.
-
-        `encode` comes before the sorting into batches, for pairs whose length it changes.
-        """
-        super().__init__()
-        self.train, self.valid, self.collate = train, valid, collate
-        self.batch_size, self.seed, self.prefer, self.encode = batch_size, seed, prefer, encode
-        self.skipped = 0  # batches that were trained on before a restart
-
-    def train_dataloader(self) -> Iterator[Any]:
-        return islice(self._stream(), self.skipped, None)
-
-    def val_dataloader(self) -> Any:
-        rng = random.Random(self.seed)
-        return Batches([self.collate(b, rng) for b in self._batches(self.valid, rng)])
-
-    def _stream(self) -> Iterator[Any]:
-        rank = self.trainer.global_rank if self.trainer else 0
-        rng = random.Random(f"{self.seed} {rank}")
-        pool = self.batch_size * BATCHES_SORTED_TOGETHER
-        while True:
-            if not (pairs := self.train.draw(rng)):
-                raise ParalabError("There is nothing to train on. Call prepare_data() and setup().")
-            pairs = list(filter(self.prefer, pairs)) or pairs
-            for start in range(0, len(pairs), pool):
-                batches = self._batches(pairs[start : start + pool], rng)
-                rng.shuffle(batches)
-                yield from (self.collate(batch, rng) for batch in batches)
-
-    def _batches(self, pairs: Sequence[Any], rng: random.Random) -> list[list[Any]]:
-        return length_sorted([self.encode(pair, rng) for pair in pairs], self.batch_size)
-
-
-class Batches:
-    """Ready batches. Lightning would take a plain list for several loaders."""
-
-    def __init__(self, batches: list[Any]) -> None:
-        self.batches = batches
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.batches)
-
-    def __len__(self) -> int:
-        return len(self.batches)
+Draw = Callable[[random.Random], Sequence[TextPair]]
 
 
 class TextBatch(NamedTuple):
     sources: list[str]
     targets: list[str]
+    clusters: list[int]  # each pair's number in the training split, or -1
+    references: list[list[str]]  # outside training, all the known paraphrases of each source
+    seed: int = 0  # for any noise that a module adds, so that a restart repeats it
+
+    @classmethod
+    def of(cls, pairs: Sequence[TextPair], seed: int = 0) -> Self:
+        sources, targets, clusters, references = map(list, zip(*pairs, strict=True))
+        return cls(sources, targets, clusters, list(map(list, references)), seed)
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """In lower-case words, as rules see them."""
+        sides = map(split_words, self.sources), map(split_words, self.targets)
+        return list(map(Pair, *sides, self.clusters))
 
 
-class TestBatch(NamedTuple):
-    sources: list[str]
-    references: list[list[str]]
+class TextDataModule(LightningDataModule, ABC):
+    """Turns pairs of texts into DataLoaders.
+
+    A module may choose other pairs than the usual ones, by having the methods
+    `training_pairs(data, rng)` and `validation_pairs(data)`.
+    """
+
+    def __init__(self, batch_size: int, seed: int | None) -> None:
+        super().__init__()
+        require(batch_size >= 1, "batch_size must be at least 1")
+        self.batch_size, self.seed = batch_size, seed
+        self.epoch_batches: int | None = None  # for each process; else an epoch is one pass
+
+    @property
+    def base_seed(self) -> int:
+        return int(os.environ.get("PL_GLOBAL_SEED", 0)) if self.seed is None else self.seed
+
+    @abstractmethod
+    def training_pairs(self, rng: random.Random) -> Sequence[TextPair]:
+        """The pairs of one pass, shuffled."""
+
+    @abstractmethod
+    def validation_pairs(self) -> Sequence[TextPair]: ...
+
+    @abstractmethod
+    def test_pairs(self) -> Sequence[TextPair]: ...
+
+    def train_dataloader(self) -> DataLoader[TextBatch]:
+        # Or a module would begin with the very batches that the one before it began with.
+        stage = getattr(self.trainer and self.trainer.lightning_module, "stage_name", "")
+        draw, size = self._chosen("training_pairs"), self.batch_size
+        epochs = Epochs(draw, size, f"{self.base_seed} {stage}", self.epoch_batches, self.trainer)
+        return TextLoader(epochs)
+
+    def val_dataloader(self) -> DataLoader[TextBatch]:
+        return TextLoader(HeldOut(self._chosen("validation_pairs")(), self.batch_size))
+
+    def test_dataloader(self) -> DataLoader[TextBatch]:
+        return TextLoader(HeldOut(self.test_pairs(), self.batch_size))
+
+    def predict_dataloader(self) -> DataLoader[TextBatch]:
+        return self.test_dataloader()
+
+    def _chosen(self, name: str) -> Callable[..., Sequence[TextPair]]:
+        hook = getattr(self.trainer and self.trainer.lightning_module, name, None)
+        return partial(hook, self) if hook else getattr(self, name)
 
 
-class ParaphraseDataModule(PairDataModule):
-    """The pairs that paralab's own methods draw, before they are turned into tokens.
+class ParaphraseDataModule(TextDataModule):
+    """Any corpus of paraphrases. One instance serves every module.
 
-    Training batches never run out, so give the Trainer `max_steps`.
+        data = ParaphraseDataModule("sample", batch_size=32)
+        Trainer(max_epochs=1).fit(Generator(), data)
+
+    Args:
+        corpus: A name that `paralab prepare` knows, or a Dataset.
+        raw: Your copy of the corpus. Without one it is downloaded, unless `folder` has it.
+        folder: Where the prepared dataset is kept; else data/CORPUS.
+        batch_size: Pairs in a batch, for each process.
+        max_words: The longest sentence to train or validate on.
+        seed: Of the batches and of their noise; else that of `seed_everything`, or 0.
+        valid_items: The most items to validate on; else all.
     """
 
     def __init__(
         self,
-        corpus: str,
+        corpus: str | Dataset,
         raw: Path | str | None = None,
         folder: Path | str | None = None,
         batch_size: int = 64,
         max_words: int = 60,
-        seed: int = 0,
+        seed: int | None = None,
+        valid_items: int | None = None,
     ) -> None:
-        """`corpus` is prepared from `raw` into `folder`, data/CORPUS by default, if need be."""
-        super().__init__(Corpus([], max_words), [], self._collate, batch_size, seed)
-        self.corpus, self.raw, self.max_words = corpus, raw, max_words
-        self.folder = Path(folder or f"data/{corpus}").expanduser()
+        super().__init__(batch_size, seed)
+        self.corpus, self.raw = corpus, raw
+        self.max_words, self.valid_items = max_words, valid_items
+        self.folder = Path(folder or f"data/{getattr(corpus, 'name', corpus)}").expanduser()
+        self._prepared, self._corpora = False, dict[tuple[str, bool], Corpus]()
 
     def prepare_data(self) -> None:
-        if self.raw or not self.folder.exists():
-            prepare(self.corpus, self.raw, self.folder)
+        if isinstance(self.corpus, str) and not self._prepared:
+            if self.raw or not self.folder.exists():
+                prepare(self.corpus, self.raw, self.folder)
+            self._prepared = True
 
     def setup(self, stage: str | None = None) -> None:
-        self.dataset = Dataset.load(self.folder)
-        train, valid = (Corpus.of(self.dataset, s, self.max_words) for s in ("train", "valid"))
-        self.train, self.valid, self._texts = train, valid.held_out(), train.texts | valid.texts
+        self._prepared |= self.trainer is not None  # by its first process
 
-    def test_dataloader(self) -> Any:
-        test, size = [cluster for cluster in self.dataset.test if len(cluster) > 1], self.batch_size
-        batches = (test[start : start + size] for start in range(0, len(test), size))
-        return Batches([TestBatch([c[0] for c in own], [c[1:] for c in own]) for own in batches])
+    @cached_property
+    def dataset(self) -> Dataset:
+        self.prepare_data()
+        return Dataset.load(self.folder) if isinstance(self.corpus, str) else self.corpus
 
-    def _collate(self, pairs: Sequence[Pair], rng: random.Random) -> TextBatch:
-        texts = self._texts
-        return TextBatch([texts[p.source] for p in pairs], [texts[p.target] for p in pairs])
+    def paired(self, split: str = "train") -> Corpus:
+        """A split's clusters that have a pair of sentences within `max_words`."""
+        return self._corpus(split, paired=True)
+
+    def unpaired(self, split: str = "train") -> Corpus:
+        """The first sentence of each of a split's clusters, if it is within `max_words`."""
+        return self._corpus(split, paired=False)
+
+    def _corpus(self, split: str, paired: bool) -> Corpus:
+        if (split, paired) not in self._corpora:
+            read = Corpus.of if paired else Corpus.unpaired
+            self._corpora[split, paired] = read(self.dataset, split, self.max_words)
+        return self._corpora[split, paired]
+
+    def training_pairs(self, rng: random.Random) -> list[TextPair]:
+        return self.paired().as_text(self.paired().draw(rng))
+
+    def validation_pairs(self) -> list[TextPair]:
+        valid = self.paired("valid")
+        clusters = valid.clusters[: self.valid_items]
+        return _items([[valid.texts[words] for words in cluster] for cluster in clusters])
+
+    def test_pairs(self) -> list[TextPair]:
+        return _items(self.dataset.test)
+
+
+class _Published(ParaphraseDataModule):
+    name: str
+
+    def __init__(
+        self, raw: Path | str | None = None, folder: Path | str | None = None, **options: Any
+    ) -> None:
+        super().__init__(self.name, raw, folder, **options)
+
+
+class QuoraDataModule(_Published):
+    """Quora Question Pairs, with the other arguments of ParaphraseDataModule."""
+
+    name = "quora"
+
+
+class WikiAnswersDataModule(_Published):
+    """WikiAnswers (Paralex), with the other arguments of ParaphraseDataModule."""
+
+    name = "wikianswers"
+
+
+class MSCOCODataModule(_Published):
+    """MSCOCO's captions, with the other arguments of ParaphraseDataModule."""
+
+    name = "mscoco"
+
+
+class TwitterDataModule(_Published):
+    """The Twitter URL corpus, which needs `raw`, with the other arguments of its base."""
+
+    name = "twitter"
+
+
+class BitextDataModule(TextDataModule):
+    """Sentences and their translations."""
+
+    def __init__(
+        self,
+        train: Lines,
+        valid: Lines,
+        test: Lines = (),
+        batch_size: int = 64,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(batch_size, seed)
+        self.train, self.valid, self.test = train, valid, test
+
+    def training_pairs(self, rng: random.Random) -> list[TextPair]:
+        return [TextPair(*line) for line in rng.sample(self.train, len(self.train))]
+
+    def validation_pairs(self) -> list[TextPair]:
+        return _items(self.valid)
+
+    def test_pairs(self) -> list[TextPair]:
+        return _items(self.test)
+
+
+def _items(clusters: Sequence[Sequence[str]]) -> list[TextPair]:
+    return [TextPair(first, rest[0], HELD_OUT, rest) for first, *rest in clusters if rest]
+
+
+class Epochs(IterableDataset[TextBatch]):
+    """Passes over pairs that are drawn afresh each time, and divided between the processes.
+
+    A batch follows from its number alone. That number is the Trainer's, so a restart in the
+    middle of an epoch neither repeats a batch nor skips one.
+    """
+
+    def __init__(
+        self, draw: Draw, batch_size: int, seed: str, length: int | None, trainer: Trainer | None
+    ) -> None:
+        self.draw, self.batch_size, self.seed, self.trainer = draw, batch_size, seed, trainer
+        self.rank, self.processes = (trainer.global_rank, trainer.world_size) if trainer else (0, 1)
+        self._latest = 0, self._pass(0)
+        self.in_a_pass = ceil(len(self._latest[1]) / self.processes)
+        self.length, self._begun = length or self.in_a_pass, count()
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __iter__(self) -> Iterator[TextBatch]:
+        epoch, done = next(self._begun), 0
+        if self.trainer and self.trainer.training:
+            epoch = 0 if getattr(self.trainer, "overfit_batches", 0) else self.trainer.current_epoch
+            done = self.trainer.fit_loop.epoch_loop.batch_idx + 1
+        yield from map(self._batch, range(epoch * self.length + done, (epoch + 1) * self.length))
+
+    def _batch(self, number: int) -> TextBatch:
+        current, place = divmod(number, self.in_a_pass)
+        if current != self._latest[0]:
+            self._latest = current, self._pass(current)
+        batches = self._latest[1]
+        seed = random.Random(f"{self.seed} {self.rank} {number}").getrandbits(63)
+        # Every process needs as many batches as the others, so the last ones may be repeats.
+        return TextBatch.of(batches[(place * self.processes + self.rank) % len(batches)], seed)
+
+    def _pass(self, number: int) -> list[list[TextPair]]:
+        rng = random.Random(f"{self.seed} {number}")
+        pairs, batches = iter(self.draw(rng)), list[list[TextPair]]()
+        while pool := list(islice(pairs, self.batch_size * BATCHES_SORTED_TOGETHER)):
+            lengths = [(len(split_words(p.source)) // 2, len(split_words(p.target))) for p in pool]
+            batches += ([pool[i] for i in rows] for rows in by_length(lengths, self.batch_size))
+        rng.shuffle(batches)
+        return batches
+
+
+class HeldOut(IterableDataset[TextBatch]):
+    """Each process gets all the items. Lightning's sampler would pad their shares with repeats."""
+
+    def __init__(self, pairs: Sequence[TextPair], batch_size: int) -> None:
+        starts = range(0, len(pairs), batch_size)
+        self.batches = [TextBatch.of(pairs[at : at + batch_size], seed=at) for at in starts]
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __iter__(self) -> Iterator[TextBatch]:
+        return iter(self.batches)
+
+
+class TextLoader(DataLoader[TextBatch]):
+    """Lightning takes a loader for resumable if it has a state. All of ours is the Trainer's."""
+
+    def __init__(self, dataset: Epochs | HeldOut) -> None:
+        super().__init__(dataset, batch_size=None, collate_fn=_unchanged)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        pass
+
+
+def _unchanged(batch: Any) -> Any:
+    return batch

@@ -4,7 +4,7 @@ import math
 import random
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor
 
+from paralab.data.batching import map_by_length
 from paralab.data.pairs import Corpus
 from paralab.errors import ParalabError
 from paralab.inference.ctranslate import CTranslate2
@@ -26,14 +27,12 @@ from paralab.models.separator import Separator, SeparatorSettings
 from paralab.models.seq2seq import FineTuned
 from paralab.models.transformer import NetworkSettings
 from paralab.models.vocabulary import BOS, EOS, PAD, SEP, Example, Pieces, WordVocabulary, pad
-from paralab.ruler.settings import GeneratorSettings
 from paralab.text.sentence import Sentence
 from paralab.text.words import Words, split_words
 
 # What an output may have beyond the length of its source or its draft.
 EXTRA_TOKENS = 12
-# A batch to score ends at its most rows, or past its fewest once they have grown this much longer.
-FEWEST_ROWS, MOST_ROWS, GROWTH = 12, 64, 1.2
+ROWS_SCORED_TOGETHER, LENGTH_SPREAD = 64, 1.2
 
 
 class Prompt(NamedTuple):
@@ -64,12 +63,11 @@ class TextGenerator(ABC):
         source = self._input(prompts, generator)
         dips = [Dips(*self._embedded(p)) for p in prompts] if settings.strategy == "dips" else None
         found = search(self.network, source, limits, settings, generator, dips)
-        return [
-            list(
-                map(Candidate, self.texts(p, [h.tokens for h in own]), [h.likelihood for h in own])
-            )
-            for p, own in zip(prompts, found, strict=True)
-        ]
+        candidates = []
+        for prompt, hypotheses in zip(prompts, found, strict=True):
+            texts = self.texts(prompt, [h.tokens for h in hypotheses])
+            candidates.append(list(map(Candidate, texts, (h.likelihood for h in hypotheses))))
+        return candidates
 
     def likelihoods(self, pairs: Sequence[tuple[Sentence, str]]) -> list[float]:
         """The probability per token of each text, given its source and no draft."""
@@ -79,18 +77,19 @@ class TextGenerator(ABC):
         losses = dict(zip(examples, self._alternatives(list(examples.values())), strict=True))
         return [math.exp(-losses[pair]) for pair in pairs]
 
-    @torch.inference_mode()
     def losses(self, examples: Sequence[Example]) -> list[float]:
         """Each target's cross-entropy per token."""
+
+        @torch.inference_mode()
+        def measure(batch: list[Example]) -> list[float]:
+            source, target = (pad(side).to(device) for side in zip(*batch, strict=True))
+            return (self.network(source, target).sum(1) / (target > PAD).sum(1)).tolist()
+
+        def length(example: Example) -> int:
+            return len(example.source) + len(example.target)
+
         device = device_of(self.network)
-        losses = [0.0] * len(examples)
-        for rows in _alike([len(source) + len(target) for source, target in examples]):
-            sides = zip(*(examples[row] for row in rows), strict=True)
-            source, target = (pad(side).to(device) for side in sides)
-            means = self.network(source, target).sum(1) / (target > PAD).sum(1)
-            for row, loss in zip(rows, means.tolist(), strict=True):
-                losses[row] = loss
-        return losses
+        return map_by_length(measure, examples, ROWS_SCORED_TOGETHER, length, LENGTH_SPREAD)
 
     def _input(self, prompts: Sequence[Prompt], generator: torch.Generator) -> Any:
         """What the network's `encode` takes."""
@@ -126,18 +125,6 @@ class TextGenerator(ABC):
 
     @abstractmethod
     def can_write(self, word: str) -> bool: ...
-
-
-def _alike(lengths: Sequence[int]) -> list[list[int]]:
-    """The rows' numbers, in batches that need little padding."""
-    batches: list[list[int]] = []
-    for row in sorted(range(len(lengths)), key=lengths.__getitem__):
-        last = batches[-1] if batches else []
-        grown = len(last) >= FEWEST_ROWS and lengths[row] > GROWTH * lengths[last[0]]
-        if grown or len(last) in (0, MOST_ROWS):
-            batches.append([])
-        batches[-1].append(row)
-    return batches
 
 
 class WordGenerator(TextGenerator):
@@ -186,6 +173,8 @@ SECTION = "separator"
 
 
 class ExemplarGenerator(WordGenerator):
+    """SEPARATOR. A draft is its exemplar."""
+
     network: Separator
 
     @staticmethod
@@ -228,6 +217,8 @@ LOOSE = "related: "
 
 
 class PieceGenerator(TextGenerator):
+    """A fine-tuned model, over its own pieces."""
+
     network: FineTuned
 
     def __init__(
@@ -239,19 +230,23 @@ class PieceGenerator(TextGenerator):
     ) -> None:
         self.network, self.vocabulary, self.pieces, self._saved = network, vocabulary, pieces, saved
 
-    @classmethod
-    def of(cls, settings: GeneratorSettings, corpus: Corpus, vocabulary: WordVocabulary) -> Self:
-        """Ready to fine-tune, with the pieces that most of the corpus's clusters use."""
-        found = Pretrained.find(str(settings.pretrained))
-        model, pieces = found.model(), Pieces(found.tokenizer())
-        if None in (pieces.end, model.generation_config.decoder_start_token_id):
-            raise ParalabError(f"{settings.pretrained} names no token to start or end a text with.")
-        counts = Counter[int]()
+    @staticmethod
+    def common_pieces(source: Pretrained, corpus: Corpus, count: int) -> list[int]:
+        """The piece that ends a text, and then those that most of the corpus's clusters use."""
+        pieces, uses = Pieces(source.tokenizer()), Counter[int]()
         for cluster in corpus.clusters:
-            counts.update(set().union(*pieces.targets([corpus.texts[words] for words in cluster])))
-        del counts[pieces.end], counts[pieces.tokenizer.unk_token_id]
-        common = sorted(counts, key=lambda piece: (-counts[piece], piece))[: settings.pieces]
-        return cls(FineTuned(model, [pieces.end, *common], settings.dropout), vocabulary, pieces)
+            uses.update(set().union(*pieces.targets([corpus.texts[words] for words in cluster])))
+        del uses[pieces.end], uses[pieces.tokenizer.unk_token_id]
+        return [pieces.end, *sorted(uses, key=lambda piece: (-uses[piece], piece))[:count]]
+
+    @classmethod
+    def to_fine_tune(
+        cls, source: Pretrained, common: Sequence[int], vocabulary: WordVocabulary, dropout: bool
+    ) -> Self:
+        model, pieces = source.model(), Pieces(source.tokenizer())
+        if None in (pieces.end, model.generation_config.decoder_start_token_id):
+            raise ParalabError(f"{source.location} names no token to start or end a text with.")
+        return cls(FineTuned(model, common, dropout), vocabulary, pieces)
 
     @staticmethod
     def is_in(folder: ModelFolder) -> bool:
@@ -274,7 +269,7 @@ class PieceGenerator(TextGenerator):
         sources = [[token - 1 for token in self.source(prompt)] for prompt in prompts]
         found = self._runtime.search(sources, self._limits(prompts), settings)
         return [
-            [Candidate(self.pieces.decode(h.tokens), h.likelihood) for h in own] for own in found
+            [Candidate(self.pieces.decode(h.tokens), h.likelihood) for h in beam] for beam in found
         ]
 
     @cached_property
@@ -287,7 +282,7 @@ class PieceGenerator(TextGenerator):
         texts = [LOOSE + source.text if loose else source.text]
         if draft != source.words:
             texts.append(source.restore(draft, self.vocabulary.spelling))
-        return self.network.to_source([p for own in self.pieces.sources(texts) for p in own])
+        return self.network.to_source([p for row in self.pieces.sources(texts) for p in row])
 
     def example(self, prompt: Prompt, target: Sentence) -> Example:
         # In the source's capitals, so that the model learns to keep them.
@@ -328,16 +323,14 @@ class PieceGenerator(TextGenerator):
 
 @dataclass(repr=False, eq=False)
 class WordParaphraser(Paraphraser):
+    """A paraphraser that knows the words of its training corpus."""
+
     vocabulary: WordVocabulary
     size: NetworkSettings
 
     def write_to(self, folder: ModelFolder) -> None:
         folder.settings["network"] = asdict(self.size)
         folder.write_vocabulary(self.vocabulary)
-        self._save_parts(folder)
-
-    @abstractmethod
-    def _save_parts(self, folder: ModelFolder) -> None: ...
 
     def refusal(self, text: str) -> str | None:
         knows = self.vocabulary.__contains__
@@ -358,18 +351,21 @@ MAX_TOKENS = 240  # with a draft, that fits the 512 positions of the smaller pre
 
 @dataclass(repr=False, eq=False)
 class GeneratorParaphraser(WordParaphraser):
+    """Draws its candidates from one generator."""
+
     generator: TextGenerator
+    architecture: Mapping[str, Any] = field(default_factory=dict, kw_only=True)  # for `load`
     decoding: GeneratorDecodingSettings = field(kw_only=True)
 
     def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         settings = self.decoding
         prompts = [Prompt.plain(Sentence(text)) for text in texts]
         found = self.generator.write(prompts, settings.search.widened(n), seed)
-        draws = [Draw.of(own) for own in found]
+        draws = list(map(Draw.of, found))
         if settings.beam:
             beam = replace(settings.search, strategy="beam", width=settings.beam)
-            for draw, own in zip(draws, self.generator.write(prompts, beam, seed), strict=True):
-                draw.candidates.extend(own)
+            for draw, likely in zip(draws, self.generator.write(prompts, beam, seed), strict=True):
+                draw.candidates.extend(likely)
         return draws
 
     def _too_long(self, text: str) -> str | None:
@@ -382,5 +378,7 @@ class GeneratorParaphraser(WordParaphraser):
     def _can_write(self, word: str) -> bool:
         return self.generator.can_write(word)
 
-    def _save_parts(self, folder: ModelFolder) -> None:
+    def write_to(self, folder: ModelFolder) -> None:
+        super().write_to(folder)
+        folder.settings.update(self.architecture)
         self.generator.save(folder)

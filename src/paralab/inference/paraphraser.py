@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from math import ceil
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self, TypedDict, Unpack
 
 from paralab.config import changed
@@ -15,9 +16,10 @@ from paralab.errors import ParalabError
 from paralab.inference.checks import Guard, Masked, Unmasked
 from paralab.inference.selection import Candidate, Draw, first_kept, load_selector, rank, unranked
 from paralab.inference.settings import PRESETS, DecodingSettings, Preset
+from paralab.model_folder import ModelFolder
 from paralab.text.paragraph import Paragraph
 from paralab.text.terms import VERBATIM, find_terms, is_shouted
-from paralab.text.words import STOPWORDS, Words, is_punctuation
+from paralab.text.words import STOPWORDS, Words, alphanumeric_key, is_punctuation
 
 log = logging.getLogger(__name__)
 
@@ -43,16 +45,16 @@ class Answer(NamedTuple):
 
         The k-th paraphrase takes each sentence's k-th, or else its last.
         """
-        reasons = {i: own for i, own in enumerate(outcomes, start=1) if isinstance(own, str)}
+        reasons = {i: why for i, why in enumerate(outcomes, start=1) if isinstance(why, str)}
         if len(reasons) == len(outcomes):
             return cls(paragraph.text, [], reasons[1])
         options = [
-            [Candidate(sentence, 0.0)] if isinstance(own, str) else own
-            for sentence, own in zip(paragraph.sentences, outcomes, strict=True)
+            [Candidate(sentence, 0.0)] if isinstance(outcome, str) else outcome
+            for sentence, outcome in zip(paragraph.sentences, outcomes, strict=True)
         ]
         paraphrases = []
         for k in range(max(map(len, options))):
-            texts, scores, rules, _ = zip(*(own[: k + 1][-1] for own in options), strict=True)
+            texts, scores, rules, _ = zip(*(found[: k + 1][-1] for found in options), strict=True)
             rule = " :: ".join(dict.fromkeys(filter(None, rules))) or None
             paraphrases.append(Paraphrase(paragraph.join(texts), sum(scores) / len(scores), rule))
         notes = [f"sentence {i} is left as it was: {reason}" for i, reason in reasons.items()]
@@ -152,9 +154,18 @@ class Paraphraser(ABC):
             decoding = changed(decoding, {"selection.novelty": novelty})
         return replace(self, decoding=decoding)
 
-    @abstractmethod
+    def save(self, path: Path | str, method: str, trained_on: str, bundle: bool = False) -> None:
+        """Write a new model folder, which the `load` of `method` reads."""
+        with ModelFolder.create(Path(path).expanduser(), method, trained_on, bundle) as folder:
+            self.write_to(folder)
+            folder.write_decoding(self.decoding)
+
+    def write_to(self, folder: ModelFolder) -> None:  # noqa: B027
+        """Write what `load` needs, beside the settings of decoding."""
+
     def refusal(self, text: str) -> str | None:
         """Why this model cannot reword a sentence, if it cannot."""
+        return None if alphanumeric_key(text) else "it has no words"
 
     @abstractmethod
     def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
@@ -187,8 +198,8 @@ class Paraphraser(ABC):
             clear = sorted((s for s in sentences if not outcomes[s]), key=lambda s: (len(s), s))
             outcomes |= self._reword_in_any_case(clear, request) if clear else {}
             for paragraph in paragraphs:
-                own = [outcomes[sentence] or NOTHING_FOUND for sentence in paragraph.sentences]
-                yield Answer.of(paragraph, own, request.n)
+                found = [outcomes[sentence] or NOTHING_FOUND for sentence in paragraph.sentences]
+                yield Answer.of(paragraph, found, request.n)
 
     def _paragraph(self, text: str, request: Request) -> Paragraph:
         if not isinstance(text, str):
@@ -216,8 +227,8 @@ class Paraphraser(ABC):
         plain = {text: text.capitalize() if text in shouted else text for text in texts}
         found = self._reword(list(dict.fromkeys(plain.values())), request)
         return {
-            text: [c._replace(text=c.text.upper()) if text in shouted else c for c in found[own]]
-            for text, own in plain.items()
+            text: [c._replace(text=c.text.upper()) if text in shouted else c for c in found[cased]]
+            for text, cased in plain.items()
         }
 
     def _reword(self, texts: Sequence[str], request: Request) -> dict[str, list[Candidate]]:
@@ -225,7 +236,7 @@ class Paraphraser(ABC):
         found = self._attempt({text: [] for text in texts}, request)
         terms = {text: find_terms(text, request.keep) for text in texts if not found[text]}
         # Addresses and code had their stand-ins in the first try.
-        again = {text: own for text, own in terms.items() if not all(map(VERBATIM.fullmatch, own))}
+        again = {t: parts for t, parts in terms.items() if not all(map(VERBATIM.fullmatch, parts))}
         if again and not self.retrieves and (self.decoding.selection.enabled or request.keep):
             found |= self._attempt(again, request)
         return found
@@ -235,7 +246,7 @@ class Paraphraser(ABC):
     ) -> dict[str, list[Candidate]]:
         (n, seed, keep), settings = request, self.decoding.selection
         kind = Unmasked if self.retrieves else Masked
-        masks = {text: kind(text, self._can_write, own) for text, own in hidden.items()}
+        masks = {text: kind(text, self._can_write, parts) for text, parts in hidden.items()}
         texts = [mask.text for mask in masks.values()]
         hypotheses = len(texts) * self.decoding.search.widened(n).width
         size = ceil(len(texts) / ceil(hypotheses / HYPOTHESES_IN_A_SEARCH))  # in even parts
@@ -253,7 +264,7 @@ class Paraphraser(ABC):
                 ranked.append(unranked(text, draw, guard, n))
         if settings.enabled and settings.selector:
             ranked = first_kept(list(masks), ranked, n, load_selector(settings.selector), settings)
-        return {text: own[:n] for text, own in zip(masks, ranked, strict=True)}
+        return {text: best[:n] for text, best in zip(masks, ranked, strict=True)}
 
 
 def _check(texts: Iterable[str], n: int, seed: int, options: Options) -> None:

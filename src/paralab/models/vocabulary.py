@@ -68,6 +68,7 @@ class WordVocabulary(Vocabulary[str]):
 
     def __init__(self, spellings: Sequence[str]) -> None:
         self.spelling = {fold(written): written for written in spellings}
+        self.spellings = list(self.spelling.values())
         super().__init__(list(self.spelling))
 
     @classmethod

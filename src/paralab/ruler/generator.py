@@ -1,56 +1,165 @@
-"""PG_α and PG_β (Eq. 12): a generator that reads a sentence, [SEP], and a draft."""
+"""PG_α and PG_β (Eq. 12, 17): generators that read a sentence and a draft, T(r, X)."""
 
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, Literal
 
+from paralab.config import build_settings, require
 from paralab.data.pairs import Pair
+from paralab.data.text_datamodule import ParaphraseDataModule
 from paralab.inference.checks import Guard
-from paralab.inference.generator import Prompt
-from paralab.models.vocabulary import Example, WordVocabulary
-from paralab.ruler.rule import Rule
-from paralab.ruler.rulebook import Rulebook
-from paralab.ruler.settings import BetaSettings
+from paralab.inference.generator import PieceGenerator, Prompt, TextGenerator, WordGenerator
+from paralab.models.pretrained import Pretrained
+from paralab.models.transformer import CopyTransformer
+from paralab.models.vocabulary import WordVocabulary
+from paralab.ruler.paraphraser import RulerParaphraser
+from paralab.ruler.rulebook import Entry, Rulebook
+from paralab.ruler.settings import RuleDecodingSettings
 from paralab.text.sentence import Sentence
 from paralab.text.words import Words, word_pairs
 from paralab.training.generator import GeneratorModule
+from paralab.training.module import Vocabularies
 
-# The lesser side's content over the greater's, with rare words weighing most.
+# In a pair that is not loose: the lesser side's content over the greater's.
 LEAST_BALANCE = 0.8
-
-
-def is_loose(source: Sentence, target: Sentence, vocabulary: WordVocabulary) -> bool:
-    less, more = sorted(sum(map(vocabulary.rarity, side.words)) for side in (source, target))
-    return less < LEAST_BALANCE * more or not Guard(source.text).passes(target.text)
-
-
-# Chooses the auxiliary input of a training pair.
-Hints = Callable[[Pair, random.Random], Words]
-
-
-class Triple(NamedTuple):
-    source: Words
-    draft: Words
-    target: Words
+LOOSE_SAMPLES = 24
 
 
 class Generator(GeneratorModule):
-    """The two generators are one module; they differ in the hints they are trained on."""
+    """Without rules it is PG_α, which the evaluator asks. With them it is PG_β, the paraphraser.
 
-    def encode_marked(self, source: Words, draft: Words, target: Words) -> Example:
-        """A loose pair is marked as such, and loses its draft."""
-        given, wanted = self.sentence(source), self.sentence(target)
-        loose = is_loose(given, wanted, self.generator.vocabulary)
-        return self.generator.example(Prompt(given, source if loose else draft, loose), wanted)
+        beta = Generator(rules=["how do i $1 -> how can i $1"], pretrained="google/flan-t5-small")
+        Trainer(max_steps=700).fit(beta, data)
+        beta.save("my-ruler")
 
-    def losses(self, examples: Sequence[Triple]) -> list[float]:
-        """Each target's cross-entropy per token."""
-        return self.generator.losses([self.encode(*example) for example in examples])
+    Args:
+        rules: A Rulebook, or its lines.
+        pretrained: A Hugging Face sequence-to-sequence model to fine-tune, by name or folder.
+            Without one, a Transformer with a copy gate learns from scratch.
+        start_from: A trained Generator, whose network, vocabulary and weights it starts with.
+        hints: PG_β learns from the draft that is `closest` to the target, or from the `best`
+            rule's, as in the paper.
+        hinted: The share of pairs that are offered a draft. With 0 the model has no rules.
+        mark_loose: Tell PG_β which pairs are loose: those whose sides differ in their amount of
+            content, or in names, numbers or negations. By default, only if it is pretrained.
+        pieces: How many of the commonest pieces a pretrained model can write, beside its input's.
+        dropout: Fine-tune a pretrained model with its own dropout.
+        network: Changes to the settings of that name, as in {"width": 256}.
+        decoding: Changes to how the trained model writes, as in {"search.width": 16}.
+        learning_rate: By default 3e-3, or 8e-4 for a pretrained model.
+        weight_decay: By default 0.05, or 0 for a pretrained model.
+    """
+
+    method = "ruler"
+    pretrained: str | None
+    decoding: RuleDecodingSettings
+    decoding_settings = RuleDecodingSettings
+
+    def __init__(
+        self,
+        rules: Iterable[Entry | str] | None = None,
+        pretrained: str | Path | None = None,
+        *,
+        start_from: "Generator | None" = None,
+        hints: Literal["closest", "best"] = "closest",
+        hinted: float = 0.5,
+        mark_loose: bool | None = None,
+        pieces: int = 6000,
+        dropout: bool = False,
+        network: Mapping[str, Any] | None = None,
+        decoding: Mapping[str, Any] | None = None,
+        learning_rate: float | None = None,
+        weight_decay: float | None = None,
+    ) -> None:
+        # The hyperparameters are these variables, as they stand when the base class starts.
+        if start_from:
+            pretrained, network = start_from.pretrained, start_from.hparams["network"]
+        pretrained = str(pretrained) if pretrained else None
+        mark_loose = bool(pretrained and rules is not None) if mark_loose is None else mark_loose
+        learning_rate = (8e-4 if pretrained else 3e-3) if learning_rate is None else learning_rate
+        weight_decay = (0.0 if pretrained else 0.05) if weight_decay is None else weight_decay
+        super().__init__(network, decoding, learning_rate=learning_rate, weight_decay=weight_decay)
+
+        require(hints in ("closest", "best"), "hints must be closest or best")
+        require(0 <= hinted <= 1, "hinted must be from 0 to 1")
+        require(not isinstance(rules, str | Path), "rules must be a Rulebook or a list of lines")
+        self.rules = rules if rules is None or isinstance(rules, Rulebook) else Rulebook(rules)
+        self.pretrained, self.pieces, self.dropout = pretrained, pieces, dropout
+        self.hints, self.hinted, self.mark_loose = hints, hinted, mark_loose
+        samples = {"loose": LOOSE_SAMPLES if mark_loose else 0}
+        self.decoding = build_settings(RuleDecodingSettings, samples, decoding or {})
+        if start_from:
+            self._start_from(start_from)
+
+    @property
+    def stage_name(self) -> str:
+        return "pg_alpha" if self.rules is None else "pg_beta"
+
+    def read_vocabularies(self, data: ParaphraseDataModule) -> Vocabularies:
+        vocabularies = super().read_vocabularies(data) | self._rule_rows()
+        if self.pretrained:
+            source = Pretrained.find(self.pretrained)
+            common = PieceGenerator.common_pieces(source, data.paired(), self.pieces)
+            vocabularies |= {"pretrained": str(source), "pieces": common}
+        return vocabularies
+
+    def build(self, vocabularies: Vocabularies) -> None:
+        rows = vocabularies["rules"]
+        self.rules = None if rows is None else Rulebook.from_rows(rows)
+        if not self.pretrained:
+            super().build(vocabularies)
+            return
+        source, common = Pretrained.find(vocabularies["pretrained"]), vocabularies["pieces"]
+        words = WordVocabulary(vocabularies["words"])
+        self.generator = PieceGenerator.to_fine_tune(source, common, words, self.dropout)
+        self.network = self.generator.network
+
+    def build_generator(self, vocabulary: WordVocabulary) -> TextGenerator:
+        return WordGenerator(CopyTransformer(len(vocabulary), self.size), vocabulary)
+
+    def on_fit_start(self) -> None:
+        super().on_fit_start()
+        if self.pretrained and self.device.type == "cpu":
+            self.length_spread = 1.3  # a draft doubles a source, and padding it is dear
+
+    def prompt(self, source: Sentence, target: Sentence, pair: Pair, rng: random.Random) -> Prompt:
+        draft = self.draft(pair, rng)
+        if (
+            self.training
+            and self.mark_loose
+            and is_loose(source, target, self.generator.vocabulary)
+        ):
+            return Prompt(source, source.words, loose=True)
+        return Prompt(source, draft)
+
+    def draft(self, pair: Pair, rng: random.Random) -> Words:
+        """Or the source, for none. Validation gets the draft of use, which knows no target."""
+        if self.rules is None:
+            return partial_draft(pair, rng) if self.training else pair.source
+        if not self.training:
+            return chosen_draft(self.rules, pair.source) if self.hinted else pair.source
+        # Some pairs get none, or the lack of one would say that no rule's form is wanted.
+        offered = rng.random() < self.hinted
+        return rule_draft(self.rules, pair, self.hints) if offered else pair.source
+
+    def paraphraser(self) -> RulerParaphraser:
+        rules = self.rules if self.rules and self.hinted else Rulebook([])
+        words = self.generator.vocabulary
+        return RulerParaphraser(words, self.size, self.generator, rules, decoding=self.decoding)
+
+    def _start_from(self, trained: "Generator") -> None:
+        trained.require_built()
+        self._rebuild({**(trained.vocabularies or {}), **self._rule_rows()})
+        self.network.load_state_dict(trained.network.state_dict())
+
+    def _rule_rows(self) -> Vocabularies:
+        return {"rules": None if self.rules is None else self.rules.to_rows()}
 
 
 def partial_draft(pair: Pair, rng: random.Random) -> Words:
-    """PG_α's hint: the source, with none, some or all of the target's edits made.
+    """For PG_α's training: the source, with none, some or all of the target's edits made.
 
     Its loss has to fall as a draft nears the target, or every reward is noise.
     """
@@ -64,31 +173,35 @@ def partial_draft(pair: Pair, rng: random.Random) -> Words:
     return draft
 
 
-def rule_drafts(rulebook: Rulebook, origins: Mapping[Rule, int], settings: BetaSettings) -> Hints:
-    """PG_β's hints: the draft of a matching rule, or else the source.
+def rule_draft(rules: Rulebook, pair: Pair, hints: str) -> Words:
+    """For PG_β's training: the draft of a rule from another cluster, or else the source.
 
     The `best` rule (Eq. 17) seldom resembles the target, so the generator learns to ignore it.
     The `closest` one, given only if it is closer than the source, teaches it to follow rules.
-    Some pairs get no draft anyway, or the lack of one would say that no rule's form is wanted.
     """
+    offered = rules.lazy_drafts(pair.source)
+    drafts = (words for entry, words in offered if rules.origins.get(entry.rule) != pair.cluster)
+    if hints == "best":
+        return next(drafts, pair.source)
+    wanted = word_pairs(pair.target)
 
-    def hint(pair: Pair, rng: random.Random) -> Words:
-        offered = rulebook.lazy_drafts(pair.source) if rng.random() < settings.hinted else ()
-        drafts = (words for entry, words in offered if origins[entry.rule] != pair.cluster)
-        if settings.hints == "best":
-            return next(drafts, pair.source)
-        return max([pair.source, *drafts], key=lambda draft: _closeness(draft, pair))
+    def closeness(draft: Words) -> int:
+        return len(word_pairs(draft) & wanted) - len(word_pairs(draft) - wanted)
 
-    return hint
+    return max([pair.source, *drafts], key=closeness)
 
 
-def chosen_draft(rulebook: Rulebook, source: Words) -> Words:
-    """Eq. 18: what PG_β is given in use, where there is no target to consult."""
-    draft = rulebook.choose(source)
+def chosen_draft(rules: Rulebook, source: Words) -> Words:
+    """Eq. 18: what PG_β is given in use."""
+    draft = rules.choose(source)
     return (draft.entry.rule.closed(source).transform(source) or source) if draft else source
 
 
-def _closeness(draft: Words, pair: Pair) -> int:
-    """Word pairs of the draft that the target has, less those that it has not."""
-    written, wanted = word_pairs(draft), word_pairs(pair.target)
-    return len(written & wanted) - len(written - wanted)
+def is_loose(source: Sentence, target: Sentence, vocabulary: WordVocabulary) -> bool:
+    """Whether one side adds or omits a detail, as in half of Quora's pairs.
+
+    A PG_β that is told so writes faithfully unless it is asked not to, and its loose outputs
+    still show which words other people's paraphrases would have.
+    """
+    less, more = sorted(sum(map(vocabulary.rarity, side.words)) for side in (source, target))
+    return less < LEAST_BALANCE * more or not Guard(source.text).passes(target.text)

@@ -8,6 +8,7 @@ import heapq
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -37,7 +38,7 @@ class SentenceIndex:
 
     def __init__(self, sentences: Sequence[Words]) -> None:
         self.sentences = sentences
-        self._postings: defaultdict[Key, array[int]] = defaultdict(lambda: array("i"))
+        self._postings: defaultdict[Key, array[int]] = defaultdict(partial(array, "i"))
         for number, words in enumerate(sentences):
             for key in sentence_keys(words):
                 self._postings[key].append(number)
@@ -66,7 +67,7 @@ class RuleIndex:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
         keys = {rule.left: pattern_keys(rule.left) for rule in rules}
-        counts = Counter(key for own in keys.values() for key in own)
+        counts = Counter(key for left in keys.values() for key in left)
         self._numbers: defaultdict[Key, list[int]] = defaultdict(list)
         for number, rule in enumerate(rules):
             self._numbers[min(keys[rule.left], key=counts.__getitem__)].append(number)

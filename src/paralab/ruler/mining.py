@@ -4,21 +4,16 @@ Among thousands of rules, the best S(r) of 16 trials is mostly luck. So by defau
 also have a sound shape and support in the data, and its help is measured again on a larger sample.
 """
 
-import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from tqdm import tqdm
 
 from paralab.data.pairs import Corpus, Pair
-from paralab.errors import ParalabError
-from paralab.io import write_text
 from paralab.ruler.evaluator import Query, RuleEvaluator
 from paralab.ruler.index import SentenceIndex
-from paralab.ruler.learner import RuleLearner
 from paralab.ruler.rule import Pattern, Rule, is_sound, without_final_mark
 from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import RulebookSettings
@@ -52,6 +47,8 @@ def precision(outcomes: Collection[Outcome]) -> float:
 
 
 class Evidence:
+    """What the training clusters say about a rule, found by counting alone."""
+
     def __init__(self, corpus: Corpus) -> None:
         self.clusters = [cluster[:MEMBERS] for cluster in corpus.clusters]
         self.sentences = [sentence for cluster in self.clusters for sentence in cluster]
@@ -95,25 +92,7 @@ RULES_IN_A_BATCH = 2000
 
 # For each rule, a pair from each cluster that the learner drew it from.
 Proposals = dict[Rule, list[Pair]]
-
-
-class Mined(NamedTuple):
-    rulebook: Rulebook
-    origins: dict[Rule, int]  # the cluster that each rule came from first
-
-    def write(self, path: Path) -> None:
-        rows = [[str(entry), self.origins[entry.rule]] for entry in self.rulebook.entries]
-        write_text(path, json.dumps(rows))
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        try:
-            rows = {
-                Entry.parse(line): int(origin) for line, origin in json.loads(path.read_bytes())
-            }
-        except (ValueError, TypeError, ParalabError) as error:
-            raise ParalabError(f"{path} is damaged ({error}). Remove it, and try again.") from error
-        return cls(Rulebook(rows), {entry.rule: origin for entry, origin in rows.items()})
+Propose = Callable[[Sequence[Pair]], list[Rule]]
 
 
 class Backed(NamedTuple):
@@ -124,18 +103,18 @@ class Backed(NamedTuple):
 
 
 def mine(
-    learner: RuleLearner,
+    propose: Propose,
     evaluator: RuleEvaluator,
-    corpus: Corpus,
     lemma: Callable[[str], str],
     settings: RulebookSettings,
-) -> Mined:
+) -> Rulebook:
     """`evaluator` should hold other pairs than those that rewarded the learner."""
+    corpus = evaluator.corpus
     if settings.ranking == "paper":
-        proposals = _propose(learner, evaluator.coverage.pairs, lambda rule: rule)
+        proposals = _propose(propose, evaluator.coverage.pairs, lambda rule: rule)
         entries = _rank_by_reward(proposals, evaluator)
     else:
-        proposals = _propose(learner, _recurring(corpus), without_final_mark)
+        proposals = _propose(propose, _recurring(corpus), without_final_mark)
         rules = [r for r, pairs in proposals.items() if len(pairs) > 1 and is_sound(r, lemma)]
         backed = list(_backed(rules, Evidence(corpus), settings))
         entries = _rank_by_evidence(backed, proposals, evaluator, settings.sample)
@@ -145,7 +124,7 @@ def mine(
         return entry._replace(example=corpus.texts[min(sources, key=len)])
 
     origins = {entry.rule: proposals[entry.rule][0].cluster for entry in entries}
-    return Mined(Rulebook(map(with_example, entries)), origins)
+    return Rulebook(map(with_example, entries), origins)
 
 
 def _recurring(corpus: Corpus) -> list[Pair]:
@@ -158,13 +137,11 @@ def _recurring(corpus: Corpus) -> list[Pair]:
     return [pair for pair in corpus.all_pairs(MEMBERS) if hash(pair.changes) in recurring]
 
 
-def _propose(
-    learner: RuleLearner, pairs: Sequence[Pair], tidy: Callable[[Rule], Rule]
-) -> Proposals:
+def _propose(propose: Propose, pairs: Sequence[Pair], tidy: Callable[[Rule], Rule]) -> Proposals:
     by_cluster: defaultdict[Rule, dict[int, Pair]] = defaultdict(dict)
-    for pair, rule in zip(pairs, shared_map(learner.propose, pairs), strict=True):
+    for pair, rule in zip(pairs, shared_map(propose, pairs), strict=True):
         by_cluster[tidy(rule)].setdefault(pair.cluster, pair)
-    return {rule: list(own.values()) for rule, own in by_cluster.items()}
+    return {rule: list(sources.values()) for rule, sources in by_cluster.items()}
 
 
 def _backed(rules: list[Rule], evidence: Evidence, limits: RulebookSettings) -> Iterator[Backed]:
@@ -174,12 +151,12 @@ def _backed(rules: list[Rule], evidence: Evidence, limits: RulebookSettings) -> 
     for best_case, rule in sorted(zip(precisions, rules, strict=True), key=lambda item: -item[0]):
         if best_case < limits.min_precision:
             return
-        own = [outcome for outcome in evidence.outcomes(rule) if outcome.draft not in written]
-        if support(own) >= limits.min_support and precision(own) >= limits.min_precision:
+        new = [outcome for outcome in evidence.outcomes(rule) if outcome.draft not in written]
+        if support(new) >= limits.min_support and precision(new) >= limits.min_precision:
             interchange = evidence.interchange(rule)
             if interchange >= limits.min_interchange:
-                written.update(outcome.draft for outcome in own)
-                yield Backed(rule, support(own), precision(own), interchange)
+                written.update(outcome.draft for outcome in new)
+                yield Backed(rule, support(new), precision(new), interchange)
 
 
 def _rank_by_evidence(

@@ -1,9 +1,8 @@
-"""The rules that a user insists on or forbids, for one request."""
+"""A trained RULER (Eq. 18): rules draft, and PG_β rewrites."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple, Self
 
 from paralab.errors import ParalabError
@@ -21,15 +20,16 @@ from paralab.inference.selection import Candidate, Draw, Standing
 from paralab.inference.settings import SearchSettings
 from paralab.model_folder import ModelFolder
 from paralab.models.transformer import CopyTransformer, NetworkSettings
-from paralab.ruler import rulebook
 from paralab.ruler.rule import Rule
-from paralab.ruler.rulebook import Entry
+from paralab.ruler.rulebook import RULES_FILE, Draft, Entry, Rulebook
 from paralab.ruler.settings import RuleDecodingSettings
 from paralab.text.sentence import Sentence
 from paralab.text.words import Words, split_words
 
 
 class Steering(NamedTuple):
+    """The rules that a user insists on or forbids, for one request."""
+
     forced: Sequence[Rule] = ()
     banned: Sequence[Rule] = ()
 
@@ -65,49 +65,28 @@ LOOSE_TEMPERATURE = 0.85
 
 class Drafted(NamedTuple):
     number: int  # of the sentence
-    entry: rulebook.Entry
+    entry: Entry
     prompt: Prompt
 
 
 @dataclass(repr=False, eq=False)
 class RulerParaphraser(GeneratorParaphraser):
-    rules: rulebook.Rulebook
+    rules: Rulebook
     decoding: RuleDecodingSettings = field(kw_only=True)
     steering: Steering = field(default_factory=Steering)
 
-    @classmethod
-    def load(cls, folder: ModelFolder) -> Self:
-        size = folder.read_settings("network", NetworkSettings)
-        decoding = folder.read_decoding(RuleDecodingSettings)
-        words = folder.read_vocabulary()
-        generator: TextGenerator
-        if PieceGenerator.is_in(folder):
-            generator = PieceGenerator.load(folder, words)
-        elif ExemplarGenerator.is_in(folder):
-            generator = ExemplarGenerator.load(folder, words, size)
-        else:
-            generator = WordGenerator(
-                folder.read_network(lambda: CopyTransformer(len(words), size)), words
-            )
-        return cls(words, size, generator, rulebook.Rulebook.load(folder), decoding=decoding)
-
-    def save(self, path: Path, trained_on: str, bundle: bool = False) -> None:
-        with ModelFolder.create(path, "ruler", trained_on, {}) as folder:
-            self.write_to(folder)
-            folder.write_decoding(self.decoding, bundle)
-
-    def _save_parts(self, folder: ModelFolder) -> None:
-        super()._save_parts(folder)
-        self.rules.write(folder.path / rulebook.RULES_FILE)
+    def write_to(self, folder: ModelFolder) -> None:
+        super().write_to(folder)
+        self.rules.write(folder.path / RULES_FILE)
 
     def without_rules(self) -> Self:
-        return replace(self, rules=rulebook.Rulebook([]))
+        return replace(self, rules=Rulebook([]))
 
     def _steered(self, rules: Sequence[str], banned: Sequence[str]) -> Self:
         steering = Steering.parse(rules, banned)
         if not rules:
             return replace(self, steering=steering)
-        book = rulebook.Rulebook(map(rulebook.Entry, steering.forced))
+        book = Rulebook(map(Entry, steering.forced))
         decoding = replace(self.decoding, rules=len(rules))
         return replace(self, steering=steering, rules=book, decoding=decoding)
 
@@ -149,8 +128,8 @@ class RulerParaphraser(GeneratorParaphraser):
             found = self.generator.write([draft.prompt for draft in drafts], search, seed)
         drafted = [
             (draft.number, candidate)
-            for draft, own in zip(drafts, found, strict=True)
-            for candidate in self._labelled(draft, own)
+            for draft, written in zip(drafts, found, strict=True)
+            for candidate in self._labelled(draft, written)
         ]
         if settings.selection.enabled:
             drafted = self._rescored(drafted, sentences, draws)
@@ -171,18 +150,18 @@ class RulerParaphraser(GeneratorParaphraser):
         words, usual = split_words(text), self.decoding.selection.enabled and self.decoding.rules
         entries = [draft.entry for draft in self.rules.drafts(words)]
         standing: Standing = "forced" if self.steering.forced else "favoured"
-        own = [
+        users = [
             Candidate(str(entry.rule.apply(text)), 1.0, str(entry.rule), standing)
             for entry in entries
             if self.steering.forced or (usual and entry.is_users)
         ]
-        return draw._replace(candidates=self.steering.allowed(words, own + draw.candidates))
+        return draw._replace(candidates=self.steering.allowed(words, users + draw.candidates))
 
     def _drafts(self, number: int, sentence: Sentence) -> list[Drafted]:
         drafts = islice(self._distinct_drafts(sentence.words), self.decoding.rules)
         return [Drafted(number, entry, Prompt(sentence, words)) for entry, words in drafts]
 
-    def _distinct_drafts(self, source: Words) -> Iterator[rulebook.Draft]:
+    def _distinct_drafts(self, source: Words) -> Iterator[Draft]:
         """By the best rules that write different things."""
         written = set()
         for draft in self.rules.lazy_drafts(source):
@@ -211,3 +190,17 @@ class RulerParaphraser(GeneratorParaphraser):
         found = self.generator.likelihoods([(sentences[i], text) for i, text in new])
         scores.update(zip(new, found, strict=True))
         return [(i, c._replace(score=scores[i, c.text])) for i, c in drafted]
+
+
+def load(folder: ModelFolder) -> RulerParaphraser:
+    size, words = folder.read_settings("network", NetworkSettings), folder.read_vocabulary()
+    decoding = folder.read_decoding(RuleDecodingSettings)
+    generator: TextGenerator
+    if PieceGenerator.is_in(folder):
+        generator = PieceGenerator.load(folder, words)
+    elif ExemplarGenerator.is_in(folder):
+        generator = ExemplarGenerator.load(folder, words, size)
+    else:
+        network = folder.read_network(lambda: CopyTransformer(len(words), size))
+        generator = WordGenerator(network, words)
+    return RulerParaphraser(words, size, generator, Rulebook.load(folder), decoding=decoding)

@@ -1,159 +1,114 @@
-"""RULER from a dataset to a run folder: PG_α, the rule learner, the rulebook, and PG_β."""
+"""`paralab train ruler`: PG_α, the rule learner, the rulebook, and PG_β."""
 
-import copy
+import json
 import logging
-import random
-from dataclasses import dataclass, replace
+from dataclasses import asdict
 from functools import partial
+from typing import Any
 
-from paralab.data.dataset import Dataset
-from paralab.data.pairs import Corpus, Pair
-from paralab.data.text_datamodule import PairDataModule
-from paralab.data.wordnet import lemma
-from paralab.inference.generator import PieceGenerator, TextGenerator, WordGenerator
-from paralab.model_folder import ModelFolder
+from paralab.config import StageSettings
+from paralab.data.pairs import Corpus
+from paralab.data.text_datamodule import ParaphraseDataModule
+from paralab.errors import ParalabError
+from paralab.io import write_text
 from paralab.models.pretrained import Pretrained
-from paralab.models.transformer import CopyTransformer
-from paralab.models.vocabulary import Example
-from paralab.ruler.evaluator import Coverage, RuleEvaluator
-from paralab.ruler.generator import Generator, Hints, chosen_draft, partial_draft, rule_drafts
+from paralab.ruler.evaluator import ProxyReward, RuleEvaluator
+from paralab.ruler.generator import Generator
 from paralab.ruler.learner import RuleLearner
-from paralab.ruler.mining import Mined, mine
-from paralab.ruler.paraphraser import RulerParaphraser
 from paralab.ruler.reinforce import Reinforce
-from paralab.ruler.report import audit, report
+from paralab.ruler.report import audit, details, variants
 from paralab.ruler.rulebook import Rulebook
-from paralab.ruler.separator import train_separator
-from paralab.ruler.settings import GeneratorSettings, RulerSettings
+from paralab.ruler.separator import CodePredictor, Separator
+from paralab.ruler.settings import RulerSettings
 from paralab.training.distributed import is_main_process
-from paralab.training.generator import Drafter, GeneratorModule, Lessons, no_draft
-from paralab.training.report import start
+from paralab.training.report import finish
 from paralab.training.run import Run
 from paralab.training.trainer import fit
 
 log = logging.getLogger(__name__)
 
 
-def train(settings: RulerSettings, dataset: Dataset, run: Run) -> str | None:
-    """Train, save and score a model. The main process returns the closing report."""
-    lessons = Lessons.of(dataset, settings.network, run)
-    held_out = Corpus.of(dataset, settings.report_split, settings.network.max_words)
-    if settings.beta.pretrained:  # any fault of its shows now, not after the other stages
+def train(settings: RulerSettings, data: ParaphraseDataModule, run: Run) -> str | None:
+    # Any fault of these shows now, not after the other stages.
+    held_out = Corpus.of(data.dataset, settings.report_split, data.max_words)
+    if settings.beta.pretrained:
         Pretrained.find(settings.beta.pretrained).model()
-    start("RULER", "ruler", dataset, run)
-    stages = Stages(settings, lessons)
 
-    with run.clock.timing("pg_alpha"):
-        alpha = stages.train_alpha()
-    with run.clock.timing("learner"):
-        learner = stages.train_learner(alpha)
+    alpha = Generator(network=asdict(settings.network), **settings.alpha.arguments)
+    fit(alpha, data, run, settings.alpha)
+    evaluator = RuleEvaluator(alpha, data, **asdict(settings.evaluator))
+    learner = fit_learner(settings, alpha, evaluator, data, run)
     with run.clock.timing("rulebook"):
-        judge = stages.evaluator(alpha, sample="fresh")
-        mined = stages.collect_rules(learner, judge)
-    with run.clock.timing("pg_beta"):
-        beta = stages.train_beta(alpha, mined)
-    model = stages.model(beta, mined.rulebook)
-    if run.must_save:
-        model.save(run.model, dataset.label, settings.bundle)
+        rules = _collect_rules(settings, learner, evaluator, run)
+    warm = settings.beta.warm_start and settings.beta.pretrained == settings.alpha.pretrained
+    beta = fit_beta(settings, rules, alpha if warm else None, data, run)
+
     with run.clock.timing("audit"):
-        rewards = audit(learner, judge, held_out.held_out(settings.report_items), settings.seed)
-    if not is_main_process():
-        return None
-    # As its users will have it, which may be in a shorter number format than training's.
-    return report(RulerParaphraser.load(ModelFolder.open(run.model)), rewards, dataset, run)
+        pairs = held_out.held_out(settings.report_items)
+        rewards = audit(learner, evaluator.fresh(), pairs, settings.seed)
+    describe = partial(details, rewards=rewards, run=run.path)
+    return finish(beta.paraphraser(), data, run, variants, describe)
 
 
-@dataclass
-class Stages:
-    """The three fits, and what they share."""
+def fit_learner(
+    settings: RulerSettings,
+    alpha: Generator,
+    evaluator: RuleEvaluator,
+    data: ParaphraseDataModule,
+    run: Run,
+) -> RuleLearner:
+    stage, start = settings.learner, None if alpha.pretrained else alpha
+    learner = RuleLearner(start, stage.max_changes, asdict(settings.network), **stage.rates)
+    reinforce = Reinforce(
+        evaluator,
+        stage.rollouts,
+        stage.exploration,
+        stage.clip_negative,
+        proxy=ProxyReward(evaluator),
+        proxy_steps=stage.proxy_steps,
+    )
+    fit(learner, data, run, stage, [reinforce], ignored_steps=stage.proxy_steps)
+    return learner
 
-    settings: RulerSettings
-    lessons: Lessons
 
-    def train_alpha(self) -> Generator:
-        stage = self.settings.alpha
-        return self._fit_generator("pg_alpha", self._writer(stage), stage, partial_draft)
+def fit_beta(
+    settings: Any, rules: Rulebook, start: Generator | None, data: ParaphraseDataModule, run: Run
+) -> Generator:
+    """`settings` has RULER's `beta`, `network`, `separator` and `decoding`."""
+    stage = settings.beta
+    options = stage.arguments | {k: asdict(getattr(settings, k)) for k in ("network", "decoding")}
+    if stage.separator:
+        separator = Separator(rules, asdict(settings.separator), **options)
+        return fit_separator(separator, data, run, stage, "pg_beta")
+    beta = Generator(rules, start_from=start, **options)
+    fit(beta, data, run, stage)
+    return beta
 
-    def train_learner(self, alpha: Generator) -> RuleLearner:
-        stage, seed = self.settings.learner, self.settings.seed
-        learner = RuleLearner(self.lessons.vocabulary, self.settings.network, stage)
-        if isinstance(alpha.network, CopyTransformer):
-            # Its encoder already knows how to compare two sentences.
-            learner.tagger.encoder.load_state_dict(alpha.network.encoder.state_dict())
 
-        def is_close(pair: Pair) -> bool:
-            return stage.max_changes is None or len(pair.changes) <= stage.max_changes
-
-        data = PairDataModule(
-            self.lessons.train,
-            self.lessons.watched,
-            learner.collate,
-            stage.batch_size,
-            seed,
-            prefer=is_close,
-        )
-        reinforce = Reinforce(self.evaluator(alpha, sample="rewards"), stage)
-        fit(
-            "learner", learner, data, self.lessons.run, [reinforce], {"rules": reinforce.rule_table}
-        )
-        return learner
-
-    def collect_rules(self, learner: RuleLearner, judge: RuleEvaluator) -> Mined:
-        path = self.lessons.run.checkpoints / "rulebook.json"
-        if path.exists():
-            return Mined.read(path)
-        if is_main_process():
-            log.info("Collecting the learner's rules and scoring them on fresh pairs")
-        mined = mine(learner, judge, self.lessons.train, lemma, self.settings.rulebook)
-        if is_main_process():
-            mined.write(path)
-        return mined
-
-    def train_beta(self, alpha: Generator | None, mined: Mined) -> GeneratorModule:
-        settings, stage = self.settings, self.settings.beta
-        hints = rule_drafts(*mined, stage)
-        drafter = partial(chosen_draft, mined.rulebook) if stage.hinted else no_draft
-        if stage.separator:
-            sizes = settings.network, settings.separator
-            return train_separator("pg_beta", self.lessons, *sizes, stage, hints, drafter)
-        warm = stage.warm_start and stage.pretrained == settings.alpha.pretrained
-        generator = copy.deepcopy(alpha.generator) if alpha and warm else self._writer(stage)
-        return self._fit_generator("pg_beta", generator, stage, hints, drafter, stage.mark_loose)
-
-    def model(self, beta: GeneratorModule, rulebook: Rulebook) -> RulerParaphraser:
-        """A PG_β that was offered no draft gets no rules."""
-        settings, generator = self.settings, beta.cpu().generator
-        rules = rulebook if settings.beta.hinted else Rulebook([])
-        words, size = self.lessons.vocabulary, settings.network
-        return RulerParaphraser(words, size, generator, rules, decoding=settings.decoding)
-
-    def evaluator(self, alpha: Generator, sample: str) -> RuleEvaluator:
-        """Each name of a `sample` gives other pairs, in another order."""
-        pairs = self.lessons.train.draw(random.Random(f"{self.settings.seed} {sample}"))
-        return RuleEvaluator(alpha, Coverage(pairs), self.settings.evaluator)
-
-    def _writer(self, stage: GeneratorSettings) -> TextGenerator:
-        if stage.pretrained:
-            return PieceGenerator.of(stage, self.lessons.train, self.lessons.vocabulary)
-        network = CopyTransformer(len(self.lessons.vocabulary), self.settings.network)
-        return WordGenerator(network, self.lessons.vocabulary)
-
-    def _fit_generator(
-        self,
-        name: str,
-        generator: TextGenerator,
-        stage: GeneratorSettings,
-        hints: Hints,
-        drafter: Drafter = no_draft,
-        marks: bool = False,
-    ) -> Generator:
-        if stage.pretrained:
-            stage = replace(stage, learning_rate=stage.fine_tuning_rate)
-        module = Generator(generator, self.lessons.texts, stage)
-        encoder = module.encode_marked if marks else module.encode
-
-        def encode(pair: Pair, rng: random.Random) -> Example:
-            return encoder(pair.source, hints(pair, rng), pair.target)
-
-        self.lessons.teach(name, module, encode, drafter=drafter)
+def fit_separator(
+    module: Separator, data: ParaphraseDataModule, run: Run, stage: StageSettings, name: str
+) -> Separator:
+    """The network, and then any predictor of form codes."""
+    fit(module, data, run, stage, name=name)
+    if not module.network.predictor:
         return module
+    predictor = CodePredictor.of(module, **module.settings.predictor.rates)
+    fit(predictor, data, run, module.settings.predictor, name=f"{name}_predictor")
+    return predictor
+
+
+def _collect_rules(
+    settings: RulerSettings, learner: RuleLearner, evaluator: RuleEvaluator, run: Run
+) -> Rulebook:
+    """Unless the run has done so before it was stopped."""
+    if (path := run.checkpoints / "rulebook.json").exists():
+        try:
+            return Rulebook.from_rows(json.loads(path.read_bytes()))
+        except (ValueError, TypeError, ParalabError) as error:
+            raise ParalabError(f"{path} is damaged ({error}). Remove it, and try again.") from error
+    if is_main_process():
+        log.info("Collecting the learner's rules and scoring them on fresh pairs")
+    rules = learner.collect_rules(evaluator, **asdict(settings.rulebook))
+    if is_main_process():
+        write_text(path, json.dumps(rules.to_rows()))
+    return rules

@@ -1,14 +1,14 @@
-"""The end of a run: its scores, saved as metrics.json and laid out for the terminal."""
+"""What a RULER run reports of its rules: their use, and whether the learner has learned."""
 
 import random
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from tqdm import tqdm
 
-from paralab.data.dataset import Dataset
 from paralab.data.pairs import Pair
 from paralab.inference.paraphraser import Answer
 from paralab.ruler.evaluator import Query, RuleEvaluator
@@ -18,15 +18,7 @@ from paralab.ruler.rule import Mask, Rule, align_and_match, shared_mask
 from paralab.ruler.rulebook import Rulebook, rule_table
 from paralab.text.words import shared_spans, split_words
 from paralab.training.distributed import is_main_process, shared_map
-from paralab.training.report import (
-    SHOWN,
-    command,
-    first_paraphrases,
-    layout,
-    paraphrase_command,
-    score,
-)
-from paralab.training.run import Run
+from paralab.training.report import SHOWN, Details, Scored, command
 
 UNAIDED = "without its rules"
 MASKS = {
@@ -37,31 +29,29 @@ MASKS = {
 }
 
 
-def report(
-    model: RulerParaphraser, rewards: dict[str, dict[str, float]], dataset: Dataset, run: Run
-) -> str:
-    scored = score({"RULER": model, UNAIDED: model.without_rules()}, "ruler", dataset, run)
-    answers = scored.answers
-    use = rule_use(model.rules, answers)
-    metrics = scored.metrics
-    if metrics:
-        metrics["scores_without_rules"] = scored.scores[UNAIDED]
-    metrics |= {"rules": use, "mean_reward": rewards}
+def variants(model: RulerParaphraser) -> dict[str, RulerParaphraser]:
+    return {"RULER": model, UNAIDED: model.without_rules()}
+
+
+def details(
+    model: RulerParaphraser, scored: Scored, rewards: dict[str, dict[str, float]], run: Path
+) -> Details:
+    use, entries = rule_use(model.rules, scored.answers), model.rules.entries
+    unaided = {"scores_without_rules": scored.scores[UNAIDED]} if scored.scores else {}
     rules = [
         {"rule": str(e.rule), "reward": e.generalisability, "score": e.score, "support": e.support}
-        for e in model.rules.entries
+        for e in entries
     ]
-    run.finish(scored.records, metrics, {"rules": rules})
-
-    sections = scored.section | {
-        "Mean S(r) of the rules drawn from held-out pairs": _reward_table(rewards),
-        f"The best of {use['count']:,} rules, which match {use['inputs_matched']:.0f}% of inputs": (
-            rule_table(model.rules.entries[:SHOWN])
-        ),
-        "The first paraphrases": first_paraphrases(answers),
-        "Try next": "\n".join([paraphrase_command(run.path, answers), command("rules", run.path)]),
-    }
-    return layout(sections)
+    best = f"The best of {use['count']:,} rules, which match {use['inputs_matched']:.0f}% of inputs"
+    return Details(
+        figures={**unaided, "rules": use, "mean_reward": rewards},
+        tables={"rules": rules},
+        sections={
+            "Mean S(r) of the rules drawn from held-out pairs": _reward_table(rewards),
+            best: rule_table(entries[:SHOWN]),
+        },
+        commands=[command("rules", run)],
+    )
 
 
 def rule_use(rules: Rulebook, answers: Sequence[Answer]) -> dict[str, Any]:
@@ -81,7 +71,9 @@ def rule_use(rules: Rulebook, answers: Sequence[Answer]) -> dict[str, Any]:
 def _reward_table(rewards: dict[str, dict[str, float]]) -> str:
     lines = [f"{'':20}{'catch-alls earn 0':>19}{'catch-alls scored':>19}"]
     for masking, name in MASKS.items():
-        lines.append(f"{name:20}" + "".join(f"{own[masking]:19.4f}" for own in rewards.values()))
+        lines.append(
+            f"{name:20}" + "".join(f"{means[masking]:19.4f}" for means in rewards.values())
+        )
     return "\n".join(lines)
 
 
@@ -118,15 +110,15 @@ def _mask_rewards(
     rivals = [_rivals(pair, rule, seed) for pair, rule in zip(pairs, learned, strict=True)]
     queries = [
         Query(rule, pair.cluster)
-        for pair, own in zip(pairs, rivals, strict=True)
-        for rule in own["best"]
+        for pair, by_mask in zip(pairs, rivals, strict=True)
+        for rule in by_mask["best"]
     ]
     rows: list[dict[tuple[str, str], float]] = [{} for _ in pairs]
     for scoring, catch_alls in [("without_catch_alls", False), ("with_catch_alls", True)]:
         scores = evaluator.score(queries, catch_alls)
         reward = {query.rule: score for query, score in zip(queries, scores, strict=True)}
-        for row, own in zip(rows, rivals, strict=True):
-            for masking, rules in own.items():
+        for row, by_mask in zip(rows, rivals, strict=True):
+            for masking, rules in by_mask.items():
                 rewards = [reward[rule] for rule in rules]
                 row[scoring, masking] = max(rewards) if masking == "best" else fmean(rewards)
     return rows

@@ -90,7 +90,7 @@ class Rule(NamedTuple):
         before = [Counter(source[i] for i in span) for span in spans]
         for number, place in zip(numbers, places, strict=True):
             after = Counter(output[i] for i in place)
-            shares = [(own & after).total() / max(own.total(), after.total()) for own in before]
+            shares = [(bag & after).total() / max(bag.total(), after.total()) for bag in before]
             if shares[number - 1] < max(LEAST_SHARED, *shares):
                 return False
         return True

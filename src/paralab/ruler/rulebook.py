@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -70,9 +70,35 @@ class Draft(NamedTuple):
 
 
 class Rulebook:
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        self.entries = sorted(entries, key=lambda entry: -entry.score)
+    """Scored rules, best first.
+
+    Args:
+        entries: Each may also be a line of a rulebook, such as "how do i $1 -> how can i $1".
+        origins: The training cluster that each rule was first drawn from, where that is known.
+    """
+
+    def __init__(
+        self, entries: Iterable[Entry | str], origins: Mapping[Rule, int] | None = None
+    ) -> None:
+        parsed = (Entry.parse(entry) if isinstance(entry, str) else entry for entry in entries)
+        self.origins = dict(origins or {})
+        self.entries = sorted(parsed, key=lambda entry: -entry.score)
         self._index = RuleIndex([entry.rule for entry in self.entries])
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.entries)
+
+    def to_rows(self) -> list[tuple[str, int | None]]:
+        """Each line with its origin, for a checkpoint."""
+        return [(str(entry), self.origins.get(entry.rule)) for entry in self.entries]
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[tuple[str, int | None]]) -> Self:
+        origins = {Entry.parse(line): origin for line, origin in rows}
+        return cls(origins, {e.rule: origin for e, origin in origins.items() if origin is not None})
 
     def drafts(self, words: Words) -> list[Draft]:
         """What each matching rule makes of a sentence, best rule first, if that is a change."""

@@ -1,25 +1,28 @@
-"""Templates, and the triples that teach a network to take only the form from an exemplar."""
+"""SEPARATOR's training: on triples, so that an exemplar gives only form; then its predictor."""
 
 import random
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
 from itertools import groupby
+from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from paralab.config import StageSettings
-from paralab.data.pairs import Corpus, Pair
-from paralab.inference.generator import ExemplarGenerator
+from paralab.config import build_settings, require
+from paralab.data.pairs import Corpus, Pair, TextPair
+from paralab.data.text_datamodule import ParaphraseDataModule, TextBatch
+from paralab.inference.generator import ExemplarGenerator, Prompt
 from paralab.models.pretrained import freeze_to
-from paralab.models.separator import Separator, SeparatorSettings
-from paralab.models.transformer import NetworkSettings
-from paralab.models.vocabulary import Example
+from paralab.models.separator import Separator as SeparatorNetwork
+from paralab.models.separator import SeparatorSettings
+from paralab.models.vocabulary import Example, WordVocabulary
+from paralab.ruler.generator import Generator
+from paralab.ruler.rulebook import Entry
+from paralab.text.sentence import Sentence
 from paralab.text.words import Words, is_content
-from paralab.training.generator import Drafter, GeneratorModule, Lessons, no_draft
-from paralab.training.module import Batch, Seq2Seq
-from paralab.training.trainer import fit
+from paralab.training.module import Vocabularies
 
 CHUNK = "<chunk>"
 TRIPLES_PER_CLUSTER = 5
@@ -36,7 +39,7 @@ class Triples:
     """`draw` gives the meaning inputs and their targets, and `exemplar` the third of each."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._clusters = corpus.clusters
+        self.corpus, self._clusters = corpus, corpus.clusters
         self._templates = {words: template(words) for words in corpus.texts}
         self._sentences: defaultdict[Words, list[tuple[Words, int]]] = defaultdict(list)
         for number, cluster in enumerate(corpus.clusters):
@@ -70,59 +73,84 @@ class Triples:
         return tuple(w for item in form for w in (rng.choice(chunks) if item == CHUNK else [item]))
 
 
-class CodePredictor(Seq2Seq):
-    """From a sentence's vector to the form codes of a paraphrase. All else is frozen."""
+class Separator(Generator):
+    """SEPARATOR's network, which learns from triples. With rules it is the paper's PG_β.
 
-    network: Separator
+    A rule's draft takes the place of a pair's exemplar. Fit a CodePredictor after it.
 
-    def _loss(self, batch: Batch, name: str) -> Tensor:
+    Args:
+        rules: As for a Generator.
+        separator: Changes to the settings of that name, as in {"bottleneck": "gaussian"}.
+        options: Those of a Generator that learns from scratch.
+    """
+
+    def __init__(
+        self,
+        rules: Iterable[Entry | str] | None = (),
+        separator: Mapping[str, Any] | None = None,
+        start_from: Generator | None = None,
+        **options: Any,
+    ) -> None:
+        require(not options.get("pretrained"), "SEPARATOR cannot be pretrained")
+        super().__init__(rules or (), **options)
+        self.settings = build_settings(SeparatorSettings, separator or {})
+        self._triples: Triples | None = None
+        if start_from:
+            self._start_from(start_from)
+
+    def build_generator(self, vocabulary: WordVocabulary) -> ExemplarGenerator:
+        network = SeparatorNetwork(len(vocabulary), self.size, self.settings)
+        if self.settings.embeddings:
+            freeze_to(network.encoder.embedding, self.settings.embeddings, vocabulary)
+        return ExemplarGenerator(network, vocabulary)
+
+    def training_pairs(self, data: ParaphraseDataModule, rng: random.Random) -> list[TextPair]:
+        if not self.network.predictor:
+            return data.training_pairs(rng)
+        if not self._triples or self._triples.corpus is not data.paired():
+            self._triples = Triples(data.paired())
+        return data.paired().as_text(self._triples.draw(rng))
+
+    def draft(self, pair: Pair, rng: random.Random) -> Words:
+        """Validation shows the source's own form, since the predictor is still untrained. Under
+        its codes, a better network would have a higher loss."""
+        if not self.network.predictor:
+            return pair.source
+        draft = super().draft(pair, rng)
+        if draft == pair.source and self.training and self._triples:
+            draft = self._triples.exemplar(pair, rng)
+        return template(draft) if draft == pair.source else draft
+
+
+class CodePredictor(Separator):
+    """Learns the form codes of a paraphrase from a sentence's vector. All else is frozen."""
+
+    @classmethod
+    def of(cls, trained: Separator, **rates: float) -> Self:
+        """`rates` are its `learning_rate` and `weight_decay`."""
+        return cls(**{**trained.hparams, **rates}, rules=trained.rules, start_from=trained)
+
+    @property
+    def stage_name(self) -> str:
+        return "predictor"
+
+    def build(self, vocabularies: Vocabularies) -> None:
+        super().build(vocabularies)
+        self.network.requires_grad_(False).predictor.requires_grad_(True)
+
+    def training_pairs(self, data: ParaphraseDataModule, rng: random.Random) -> list[TextPair]:
+        return data.training_pairs(rng)
+
+    def encode(self, batch: TextBatch, rng: random.Random) -> list[Example]:
+        sources = (self.generator.source(Prompt.plain(Sentence(text))) for text in batch.sources)
+        targets = (self.generator.vocabulary.encode(pair.target, ()) for pair in batch.pairs)
+        return list(map(Example, sources, targets))
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
         network = self.network.eval()
-        assert network.predictor
         with torch.no_grad():
-            vectors, codes = network.pool(batch.source), network.form_codes(batch.target)
-        loss = F.cross_entropy(network.predictor(vectors).flatten(0, 1).float(), codes.flatten())
-        self.log(name, loss, prog_bar=True, batch_size=len(codes), sync_dist=not self.training)
-        return loss
+            vectors, codes = network.pool(source), network.form_codes(target)
+        return F.cross_entropy(network.predictor(vectors).flatten(0, 1).float(), codes.flatten())
 
-
-def train_separator(
-    name: str,
-    lessons: Lessons,
-    size: NetworkSettings,
-    settings: SeparatorSettings,
-    stage: StageSettings,
-    hints: Callable[[Pair, random.Random], Words] = lambda pair, rng: pair.source,
-    drafter: Drafter = no_draft,
-) -> GeneratorModule:
-    """A hint that is not the source itself takes the place of a pair's exemplar."""
-    vocabulary = lessons.vocabulary
-    network = Separator(len(vocabulary), size, settings)
-    if settings.embeddings:
-        freeze_to(network.encoder.embedding, settings.embeddings, vocabulary)
-    module = GeneratorModule(ExemplarGenerator(network, vocabulary), lessons.texts, stage)
-    if not network.predictor:
-        lessons.teach(name, module)
-        return module
-
-    triples = Triples(lessons.train)
-
-    def triple(pair: Pair, rng: random.Random) -> Example:
-        hint = hints(pair, rng)
-        exemplar = triples.exemplar(pair, rng) if hint == pair.source else hint
-        shown = template(exemplar) if exemplar == pair.source else exemplar
-        return module.encode(pair.source, shown, pair.target)
-
-    def validation_exemplar(source: Words) -> Words:
-        """The predictor is still untrained. Under its codes, a better network has a higher loss."""
-        return template(source) if (draft := drafter(source)) == source else draft
-
-    def both_sides(pair: Pair, rng: random.Random) -> Example:
-        source = module.encode(pair.source, pair.source, pair.target).source
-        return Example(source, vocabulary.encode(pair.target, ()))
-
-    lessons.teach(name, module, triple, triples, validation_exemplar)
-    network.requires_grad_(False)
-    network.predictor.requires_grad_(True)
-    name, predictor = f"{name}_predictor", CodePredictor(network, settings.predictor)
-    fit(name, predictor, lessons.data(name, predictor, both_sides), lessons.run)
-    return module
+    def weight(self, target: Tensor) -> Tensor:
+        return torch.tensor(len(target))

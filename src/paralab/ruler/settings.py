@@ -28,6 +28,12 @@ class GeneratorSettings(StageSettings):
     pieces: int = 6000
     dropout: bool = False
 
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Those of a Generator."""
+        rates = self.rates | ({"learning_rate": self.fine_tuning_rate} if self.pretrained else {})
+        return rates | {name: getattr(self, name) for name in ("pretrained", "pieces", "dropout")}
+
 
 @dataclass
 class EvaluatorSettings:
@@ -79,7 +85,7 @@ class LearnerSettings(StageSettings):
         require(max(self.rehearsal, self.exploration) <= 1, "a share must be at most 1")
 
     @property
-    def rehearsed_steps(self) -> int:
+    def proxy_steps(self) -> int:
         """They end before the last validation, so that there are later weights to keep."""
         last_validation = self.steps - self.steps % self.interval
         return min(math.ceil(self.rehearsal * self.steps), last_validation - 1)
@@ -139,6 +145,11 @@ class BetaSettings(GeneratorSettings):
         if self.separator:  # the default recipe sets both, and the flag must work beside it
             self.pretrained, self.mark_loose = None, False
 
+    @property
+    def arguments(self) -> dict[str, Any]:
+        drafting = {name: getattr(self, name) for name in ("hints", "hinted", "mark_loose")}
+        return super().arguments | drafting
+
 
 @dataclass
 class RuleDecodingSettings(GeneratorDecodingSettings):
@@ -167,12 +178,12 @@ class RuleDecodingSettings(GeneratorDecodingSettings):
             require(getattr(self, name) <= 256, f"{name} must be at most 256")
 
     def departures(self, preset: Preset) -> dict[str, Any]:
-        own: dict[str, dict[str, Any]] = {
+        changes: dict[str, dict[str, Any]] = {
             "fast": {"rules": min(self.rules, 1), "per_rule": 0, "loose": 0},
             "paper": {"rules": 1, "per_rule": 4, "unaided": False, "loose": 0},
         }
         alone = {"selection.selector": None} if self.rules_alone else {}
-        return super().departures(preset) | own.get(preset, {}) | alone
+        return super().departures(preset) | changes.get(preset, {}) | alone
 
 
 @dataclass

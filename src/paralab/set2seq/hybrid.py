@@ -4,7 +4,6 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import torch
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from paralab.inference.search import State, Stepper
 from paralab.model_folder import VOCABULARY, ModelFolder
-from paralab.models.devices import best_device, device_of
+from paralab.models.devices import device_of
 from paralab.models.transformer import CopyTransformer, DecoderState, NetworkSettings, SetEncoder
 from paralab.models.vocabulary import BOS, EOS, SEP, SLOTS, SPECIALS, UNK, Pieces, Vocabulary, pad
 from paralab.set2seq.roundtrip import RoundTrip, RoundTripParaphraser
@@ -37,6 +36,12 @@ class Set2SeqState(NamedTuple):
 
 
 class WordSetDecoder:
+    """set2seq (Section 2.3): from a word set to a sentence, in a translator's pieces.
+
+    It writes only the commonest pieces and copies the rest, since a full output layer would be
+    nearly all of its cost. Each step spreads its probabilities over the translator's vocabulary.
+    """
+
     start_token = 0  # never read: the first step is told by its empty past
 
     def __init__(
@@ -47,8 +52,8 @@ class WordSetDecoder:
         self.network = CopyTransformer(len(vocabulary), size, encoder)
         self.end_token = pieces.end
         self._common = torch.tensor(vocabulary.words, dtype=torch.long)
-        self._own_ids = torch.full((pieces.size,), UNK)
-        self._own_ids[self._common] = torch.arange(SPECIALS, vocabulary.first_slot)
+        self._network_ids = torch.full((pieces.size,), UNK)
+        self._network_ids[self._common] = torch.arange(SPECIALS, vocabulary.first_slot)
 
     def tokens(self, words: Sequence[str]) -> tuple[list[int], list[int]]:
         """The encoder's input, and the pieces that its slots stand for."""
@@ -61,22 +66,22 @@ class WordSetDecoder:
     def read(self, word_sets: Sequence[Sequence[str]]) -> WordSets:
         """What `encode` takes."""
         tokens, rare = zip(*map(self.tokens, word_sets), strict=True)
-        slots = [[*own, *[NO_PIECE] * (SLOTS - len(own))] for own in rare]
+        slots = [[*held, *[NO_PIECE] * (SLOTS - len(held))] for held in rare]
         device = device_of(self.network)
         return WordSets(pad(tokens).to(device), torch.tensor(slots, device=device))
 
     def encode(self, source: WordSets) -> Set2SeqState:
         device = source.tokens.device
-        self._common, self._own_ids = self._common.to(device), self._own_ids.to(device)
+        self._common, self._network_ids = self._common.to(device), self._network_ids.to(device)
         return Set2SeqState(self.network.encode(source.tokens), source.slots)
 
     def step(self, tokens: Tensor, state: Set2SeqState) -> tuple[Tensor, Set2SeqState]:
         first_slot = self.vocabulary.first_slot
         in_slot, slot = (state.slots == tokens[:, None]).max(1)
-        own = (first_slot + slot).where(in_slot, self._own_ids[tokens])
+        ids = (first_slot + slot).where(in_slot, self._network_ids[tokens])
         if not state.decoder.past:
-            own = torch.full_like(own, BOS)
-        narrow, decoder = self.network.step(own, state.decoder)
+            ids = torch.full_like(ids, BOS)
+        narrow, decoder = self.network.step(ids, state.decoder)
 
         # The last column takes the slots that hold no piece.
         wide = narrow.new_full((len(narrow), self.pieces.size + 1), -torch.inf)
@@ -132,39 +137,20 @@ class Hybrid:
 
 @dataclass(repr=False, eq=False)
 class HybridParaphraser(RoundTripParaphraser):
+    """A trained set2seq with its translators: the hybrid, or either decoder alone."""
+
     decoding: HybridSettings = field(kw_only=True)
     set2seq: WordSetDecoder
     constructor: WordSetConstructor
     size: NetworkSettings
 
-    @classmethod
-    def load(cls, folder: ModelFolder) -> Self:
-        text = folder.read_settings("text", TextSettings)
-        wordset = folder.read_settings("wordset", WordSetSettings)
-        size = folder.read_settings("network", NetworkSettings)
-        decoding = folder.read_decoding(HybridSettings)
-        trip = RoundTrip.load(folder)
-        # Forked, so that loading leaves the caller's random numbers alone.
-        with folder.reading(VOCABULARY), torch.random.fork_rng(devices=[]):
-            vocabulary = Vocabulary(folder.read_json(VOCABULARY))
-            set2seq = WordSetDecoder(vocabulary, trip.pieces, size, wordset.positions)
-        folder.read_weights(set2seq.network.eval())
-        set2seq.network.to(best_device())
-        constructor = WordSetConstructor(Lexicon.load(folder), wordset)
-        return cls(trip, text, set2seq, constructor, size, decoding=decoding)
-
-    def save(self, path: Path, trained_on: str, bundle: bool = False) -> None:
-        settings = {
-            "text": asdict(self.text),
-            "wordset": asdict(self.constructor.settings),
-            "network": asdict(self.size),
-        }
-        with ModelFolder.create(path, "set2seq", trained_on, settings) as folder:
-            folder.write_weights(self.set2seq.network)
-            folder.write_json(VOCABULARY, self.set2seq.vocabulary.words)
-            self.constructor.lexicon.save(folder)
-            self.trip.save(folder, bundle)
-            folder.write_decoding(self.decoding, bundle)
+    def write_to(self, folder: ModelFolder) -> None:
+        super().write_to(folder)
+        folder.settings["wordset"] = asdict(self.constructor.settings)
+        folder.settings["network"] = asdict(self.size)
+        folder.write_weights(self.set2seq.network)
+        folder.write_json(VOCABULARY, self.set2seq.vocabulary.words)
+        self.constructor.lexicon.save(folder)
 
     def with_decoder(self, decoder: Decoder) -> Self:
         return replace(self, decoding=replace(self.decoding, decoder=decoder))
@@ -205,3 +191,18 @@ class HybridParaphraser(RoundTripParaphraser):
     @property
     def _max_words(self) -> int:
         return self.size.max_words
+
+
+def load(folder: ModelFolder) -> HybridParaphraser:
+    text = folder.read_settings("text", TextSettings)
+    wordset = folder.read_settings("wordset", WordSetSettings)
+    size = folder.read_settings("network", NetworkSettings)
+    decoding, trip = folder.read_decoding(HybridSettings), RoundTrip.load(folder)
+    # Forked, so that loading leaves the caller's random numbers alone.
+    with folder.reading(VOCABULARY), torch.random.fork_rng(devices=[]):
+        vocabulary = Vocabulary(folder.read_json(VOCABULARY))
+        set2seq = WordSetDecoder(vocabulary, trip.pieces, size, wordset.positions)
+    folder.read_weights(set2seq.network.eval())
+    set2seq.network.to(trip.device)
+    constructor = WordSetConstructor(Lexicon.load(folder), wordset)
+    return HybridParaphraser(trip, text, set2seq, constructor, size, decoding=decoding)

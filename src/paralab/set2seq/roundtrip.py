@@ -36,6 +36,8 @@ PIVOT = "{pivot}"
 
 
 class Translator:
+    """A Hugging Face sequence-to-sequence model behind the step interface."""
+
     def __init__(
         self, model: Any, tokenizer: Any, prompt: str = "", saved: Pretrained | None = None
     ) -> None:
@@ -86,7 +88,7 @@ class Translator:
         found = self.search(
             source, limits, replace(settings or SearchSettings(), strategy="greedy")
         )
-        return [self.pieces.decode(own[0].tokens) if own else None for own in found]
+        return [self.pieces.decode(best[0].tokens) if best else None for best in found]
 
     def search(
         self,
@@ -127,7 +129,7 @@ class RoundTrip:
         self, forth: Leg, back: Leg, pieces: Pieces, languages: Sequence[str] = ("",)
     ) -> None:
         self.legs = dict(zip(DIRECTIONS, (forth, back), strict=True))
-        self.pieces, self.languages = pieces, list(languages)
+        self.pieces, self.languages, self.device = pieces, list(languages), best_device()
         self._models: dict[Pretrained, Any] = {}
         self._pivots: LRUCache[tuple[str, str], str] = LRUCache(CACHED_PIVOTS)
 
@@ -170,14 +172,14 @@ class RoundTrip:
         pieces = Pieces(Pretrained(str(folder.path / TOKENIZER)).tokenizer())
         return cls(forth, back, pieces, languages)
 
-    def save(self, folder: ModelFolder, bundle: bool = False) -> None:
+    def save(self, folder: ModelFolder) -> None:
         """A public model is named, unless it is to be bundled. A local one is copied."""
         copies: dict[Pretrained, Pretrained] = {}
         saved: dict[str, Any] = {"pivots": self.languages}
         with quietly():
             self.pieces.tokenizer.save_pretrained(str(folder.path / TOKENIZER))
             for direction, leg in self.legs.items():
-                if leg.source not in copies and (bundle or not leg.source.revision):
+                if leg.source not in copies and (folder.bundle or not leg.source.revision):
                     copies[leg.source] = Pretrained(direction)
                     model, tokenizer = leg.source.model(), leg.source.tokenizer()
                     save_pretrained(model, tokenizer, folder.path / direction)
@@ -199,6 +201,13 @@ class RoundTrip:
             )
         return translator
 
+    def move_to(self, device: torch.device) -> None:
+        """The translators are loaded again there when they are next used."""
+        if device != self.device:
+            self.device, self._models = device, {}
+            for direction in DIRECTIONS:
+                vars(self).pop(direction, None)
+
     def read(
         self, texts: Sequence[str], language: str, settings: SearchSettings | None = None
     ) -> Any:
@@ -217,8 +226,9 @@ class RoundTrip:
 
     def _model(self, leg: Leg) -> Any:
         if leg.source not in self._models:
-            device = best_device()
-            self._models[leg.source] = leg.source.model().to(device, quickest_dtype(device))
+            self._models[leg.source] = leg.source.model().to(
+                self.device, quickest_dtype(self.device)
+            )
         return self._models[leg.source]
 
     def _has_languages(self, leg: Leg, tokenizer: Any) -> bool:
@@ -272,17 +282,9 @@ class RoundTripParaphraser(Paraphraser):
     text: TextSettings
     decoding: TripDecodingSettings = field(kw_only=True)
 
-    @classmethod
-    def load(cls, folder: ModelFolder) -> Self:
-        text = folder.read_settings("text", TextSettings)
-        return cls(
-            RoundTrip.load(folder), text, decoding=folder.read_decoding(TripDecodingSettings)
-        )
-
-    @classmethod
-    def pretrained(cls, overrides: dict[str, Any]) -> Self:
-        decoding = build_settings(TripDecodingSettings, asdict(UNTRAINED_DECODING), overrides)
-        return cls(RoundTrip.find(UNTRAINED), TextSettings(), decoding=decoding)
+    def write_to(self, folder: ModelFolder) -> None:
+        folder.settings["text"] = asdict(self.text)
+        self.trip.save(folder)
 
     def _decoder(self, texts: Sequence[str], language: str, seed: int) -> tuple[Stepper, Any]:
         """What to search, and its input."""
@@ -322,8 +324,8 @@ class RoundTripParaphraser(Paraphraser):
                     "This model reads only the first %d words of: %s", self.text.cut_to, text
                 )
         texts, pieces = [self.text.apply(text) for text in texts], self.trip.pieces
-        limits = torch.tensor([len(own) + EXTRA_PIECES for own in pieces.encode(texts)])
-        limits = limits.to(best_device())
+        limits = torch.tensor([len(spelled) + EXTRA_PIECES for spelled in pieces.encode(texts)])
+        limits = limits.to(self.trip.device)
         if self._translates:
             limits = self.trip.back.limits(limits)
         settings = self.decoding.search.widened(n)
@@ -334,6 +336,18 @@ class RoundTripParaphraser(Paraphraser):
                 decoder.search if isinstance(decoder, Translator) else partial(search, decoder)
             )
             found = searching(source, limits, settings, torch.Generator().manual_seed(seed))
-            for own, hypotheses in zip(candidates, found, strict=True):
-                own += (Candidate(pieces.decode(h.tokens), h.likelihood) for h in hypotheses)
-        return [Draw.of(own) for own in candidates]
+            for drawn, hypotheses in zip(candidates, found, strict=True):
+                drawn += (Candidate(pieces.decode(h.tokens), h.likelihood) for h in hypotheses)
+        return list(map(Draw.of, candidates))
+
+
+def load(folder: ModelFolder) -> RoundTripParaphraser:
+    text = folder.read_settings("text", TextSettings)
+    decoding = folder.read_decoding(TripDecodingSettings)
+    return RoundTripParaphraser(RoundTrip.load(folder), text, decoding=decoding)
+
+
+def pretrained(overrides: dict[str, Any]) -> RoundTripParaphraser:
+    """The model named "roundtrip"."""
+    decoding = build_settings(TripDecodingSettings, asdict(UNTRAINED_DECODING), overrides)
+    return RoundTripParaphraser(RoundTrip.find(UNTRAINED), TextSettings(), decoding=decoding)

@@ -197,3 +197,7 @@ class Set2SeqSettings(RunSettings):
     stage: StageSettings = field(default_factory=lambda: StageSettings(steps=1000))
     translator: RoundTripSettings = field(default_factory=RoundTripSettings)
     decoding: HybridSettings = field(default_factory=HybridSettings)
+
+    @property
+    def protocol(self) -> str:
+        return "set2seq"

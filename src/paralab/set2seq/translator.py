@@ -1,40 +1,44 @@
-"""A translator to train from scratch, in Hugging Face's format so that it loads like any other."""
+"""`paralab train translator`: a Transformer for each direction, with one BPE for both.
+
+They are in Hugging Face's format, so that they load like any other translator.
+"""
 
 import logging
-from collections.abc import Iterable, Sequence
+import random
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import sacrebleu
-import torch
 import torch.nn.functional as F
-from pytorch_lightning import Callback
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from torch import Tensor, nn
 from transformers import M2M100Config, M2M100ForConditionalGeneration, PreTrainedTokenizerFast
 
-from paralab.config import StageSettings
+from paralab.config import build_settings
+from paralab.data.batching import map_by_length
 from paralab.data.bitext import Bitext, Lines, hold_out, read_bitext, sample_bitext
-from paralab.data.text_datamodule import PairDataModule, Shuffled
+from paralab.data.pairs import TextPair
+from paralab.data.text_datamodule import BitextDataModule, TextBatch
 from paralab.errors import ParalabError
+from paralab.evaluation.metrics import Bleu
 from paralab.inference.paraphraser import TEXTS_IN_A_BATCH
-from paralab.model_folder import ModelFolder
 from paralab.models.pretrained import Pretrained, save_pretrained
 from paralab.models.vocabulary import BOS, EOS, PAD, Example
-from paralab.set2seq.roundtrip import DIRECTIONS, Leg, RoundTrip, Translator
+from paralab.set2seq.roundtrip import DIRECTIONS, Leg, RoundTrip, RoundTripParaphraser, Translator
 from paralab.set2seq.settings import TranslatorSettings, TranslatorSize
 from paralab.training.distributed import is_main_process
-from paralab.training.module import Seq2Seq, collate
-from paralab.training.report import command, layout, try_selector
+from paralab.training.module import SAMPLES, Seq2SeqModule, Vocabularies
+from paralab.training.report import command, layout
 from paralab.training.run import Run
-from paralab.training.tracking import Table
-from paralab.training.trainer import SAMPLES, fit
+from paralab.training.tracking import Table, sample_row
+from paralab.training.trainer import fit
 
 log = logging.getLogger(__name__)
 
 
-# In the order of the ids in nets.vocabulary, so that the same training module serves.
+# In the order of the ids in models.vocabulary, so that the same training module serves.
 SPECIAL_PIECES = ["<pad>", "<s>", "</s>", "<sep>", "<unk>"]
 
 
@@ -49,6 +53,10 @@ def learn_bpe(lines: Iterable[str], size: int) -> Any:
         vocab_size=size, special_tokens=SPECIAL_PIECES, show_progress=False
     )
     bpe.train_from_iterator(lines, trainer)
+    return _wrapped(bpe)
+
+
+def _wrapped(bpe: Tokenizer) -> Any:
     roles = ["pad_token", "bos_token", "eos_token", "sep_token", "unk_token"]
     return PreTrainedTokenizerFast(
         tokenizer_object=bpe, **dict(zip(roles, SPECIAL_PIECES, strict=True))
@@ -92,46 +100,75 @@ class TranslatorNetwork(nn.Module):
         return F.cross_entropy(self.model.lm_head(states[real]), target[real], reduction="none")
 
 
-class TranslatorStage:
-    def __init__(self, tokenizer: Any, size: TranslatorSize, stage: StageSettings) -> None:
-        network = TranslatorNetwork(len(tokenizer), size)
-        self.module, self.max_pieces = Seq2Seq(network, stage), size.max_pieces
-        self.translator = Translator(network.model, tokenizer)
+class TranslatorModule(Seq2SeqModule):
+    """Learns to translate each source of a BitextDataModule into its target.
 
-    def train(
-        self, name: str, train: Lines, valid: Lines, run: Run, callbacks: Sequence[Callback] = ()
+    Args:
+        network: Changes to the settings of that name, as in {"layers": 6}.
+        tokenizer: From `learn_bpe`, to share one between modules; else it learns its own.
+        options: `learning_rate` and `weight_decay`.
+    """
+
+    def __init__(
+        self, network: Mapping[str, Any] | None = None, tokenizer: Any = None, **options: float
     ) -> None:
-        """From each pair's first sentence to its second."""
-        examples, batch_size = self._encode(train), self.module.stage.batch_size
-        if (too_long := len(train) - len(examples)) and is_main_process():
-            log.info("%s: leaving out %d lines longer than --network.max_pieces", name, too_long)
-        data = PairDataModule(
-            Shuffled(examples), self._encode(valid), collate, batch_size, run.settings.seed
-        )
-        with run.clock.timing(name):
-            fit(name, self.module, data, run, callbacks, {"samples": lambda: self._samples(valid)})
+        super().__init__(**options)
+        self.save_hyperparameters(ignore="tokenizer")
+        self.size, self.tokenizer = build_settings(TranslatorSize, network or {}), tokenizer
+        self.bleu, self._samples = Bleu(), list[dict[str, str]]()
+
+    def read_vocabularies(self, data: BitextDataModule) -> Vocabularies:
+        texts = (text for line in data.train for text in line)
+        self.tokenizer = self.tokenizer or learn_bpe(texts, self.size.vocabulary)
+        self.validation_pairs(data)  # any fault of theirs shows before training
+        too_long = len(data.train) - len(self.training_pairs(data, random.Random(0)))
+        if too_long and is_main_process():
+            log.info("Leaving out %d lines longer than --network.max_pieces", too_long)
+        return {"bpe": self.tokenizer.backend_tokenizer.to_str()}
+
+    def build(self, vocabularies: Vocabularies) -> None:
+        self.tokenizer = _wrapped(Tokenizer.from_str(vocabularies["bpe"]))
+        self.network = TranslatorNetwork(len(self.tokenizer), self.size)
+        self.translator = Translator(self.network.model, self.tokenizer)
+
+    def training_pairs(self, data: BitextDataModule, rng: random.Random) -> list[TextPair]:
+        return self._fitting(data.training_pairs(rng))
+
+    def validation_pairs(self, data: BitextDataModule) -> list[TextPair]:
+        return self._fitting(data.validation_pairs())
+
+    def encode(self, batch: TextBatch, rng: random.Random | None = None) -> list[Example]:
+        sides = (self.tokenizer(side)["input_ids"] for side in (batch.sources, batch.targets))
+        return list(map(Example, *sides))
 
     def translate(self, texts: Sequence[str]) -> list[str]:
         """Greedily. A translation that does not end is empty."""
-        ordered = sorted(set(texts), key=lambda text: (len(text), text))
-        found: dict[str, str | None] = {}
-        for start in range(0, len(ordered), TEXTS_IN_A_BATCH):
-            batch = ordered[start : start + TEXTS_IN_A_BATCH]
-            found.update(zip(batch, self.translator.translate(batch), strict=True))
-        return [found[text] or "" for text in texts]
+        with self.without_autocast():
+            found = map_by_length(self.translator.translate, texts, TEXTS_IN_A_BATCH)
+        return [text or "" for text in found]
 
-    def _samples(self, lines: Lines) -> Table:
-        texts = [source for source, _ in lines[:SAMPLES]]
-        outputs = self.translate(texts)
-        return [{"source": a, "output": b} for a, b in zip(texts, outputs, strict=True)]
+    def validation_step(self, batch: TextBatch, index: int) -> None:
+        super().validation_step(batch, index)
+        if index == 0:
+            shown = batch.sources[:SAMPLES]
+            self._samples = list(map(sample_row, shown, self.translate(shown), batch.references))
 
-    def _encode(self, lines: Lines) -> list[Example]:
-        tokenizer, most = self.translator.tokenizer, self.max_pieces
-        sides = (tokenizer(list(side))["input_ids"] for side in zip(*lines, strict=True))
-        pairs = zip(*sides, strict=True)
-        if not (examples := [Example(*pair) for pair in pairs if max(map(len, pair)) <= most]):
+    def test_step(self, batch: TextBatch, index: int) -> None:
+        self.bleu.update(self.translate(batch.sources), batch.sources, batch.references)
+        self.log("test/bleu", self.bleu, batch_size=len(batch.sources))
+
+    def predict_step(self, batch: TextBatch | Sequence[str], index: int) -> list[str]:
+        return self.translate(batch.sources if isinstance(batch, TextBatch) else batch)
+
+    def tables(self) -> dict[str, Table]:
+        return {"samples": self._samples}
+
+    def _fitting(self, pairs: list[TextPair]) -> list[TextPair]:
+        most, examples = self.size.max_pieces, self.encode(TextBatch.of(pairs))
+        kept = [p for p, sides in zip(pairs, examples, strict=True) if max(map(len, sides)) <= most]
+        if not kept:
             raise ParalabError(f"No line has at most {most} pieces. Raise --network.max_pieces.")
-        return examples
+        return kept
 
 
 def read(data: Path | None, settings: TranslatorSettings) -> Bitext:
@@ -139,59 +176,40 @@ def read(data: Path | None, settings: TranslatorSettings) -> Bitext:
 
 
 def train(settings: TranslatorSettings, bitext: Bitext, run: Run) -> str | None:
-    try_selector(run, scores=False)
     lines = [(settings.text.apply(a), settings.text.apply(b)) for a, b in bitext.lines]
     train, valid, test = hold_out(
         bitext._replace(lines=lines), settings.valid_items, settings.report_items
     )
     tokenizer = learn_bpe((text for pair in train for text in pair), settings.network.vocabulary)
-    if is_main_process():
-        log.info("Training translators on %s, in %s", bitext.label, run.path)
-    torch.manual_seed(settings.seed)
-
-    stages = {}
-    sides = [(train, valid), (_swapped(train), _swapped(valid))]
+    modules, sides = {}, [(train, valid), (_swapped(train), _swapped(valid))]
     for direction, splits in zip(DIRECTIONS, sides, strict=True):
-        stages[direction] = TranslatorStage(tokenizer, settings.network, settings.stage)
-        stages[direction].train(direction, *splits, run)
+        module = TranslatorModule(asdict(settings.network), tokenizer, **settings.stage.rates)
+        data = BitextDataModule(*splits, seed=settings.seed)
+        fit(module, data, run, settings.stage, name=direction)
+        modules[direction] = module
     if not is_main_process():
         return None
-    if run.must_save:
-        _save(stages, settings, bitext, run)
-    held_out = valid if settings.report_split == "valid" else test
-    return _report(stages, held_out, settings, bitext, run)
+
+    for direction, module in modules.items():
+        save_pretrained(module.network.model, module.tokenizer, run.checkpoints / direction)
+    forth, back = (Leg(Pretrained(str(run.checkpoints / direction))) for direction in DIRECTIONS)
+    trip = RoundTrip(forth, back, modules["back"].translator.pieces)
+    run.save(RoundTripParaphraser(trip, settings.text, decoding=settings.decoding))
+    return _report(modules, valid if settings.report_split == "valid" else test, settings, run)
 
 
 def _swapped(lines: Lines) -> Lines:
     return [(b, a) for a, b in lines]
 
 
-def _save(
-    stages: dict[str, TranslatorStage], settings: TranslatorSettings, bitext: Bitext, run: Run
-) -> None:
-    legs = []
-    for direction, stage in stages.items():
-        path, translator = run.checkpoints / direction, stage.translator
-        save_pretrained(translator.model, translator.tokenizer, path)
-        legs.append(Leg(Pretrained(str(path))))
-    saved = {"text": asdict(settings.text)}
-    with ModelFolder.create(run.model, "translator", bitext.label, saved) as folder:
-        RoundTrip(legs[0], legs[1], stages["back"].translator.pieces).save(folder)
-        folder.write_decoding(settings.decoding, settings.bundle)
-
-
 def _report(
-    stages: dict[str, TranslatorStage],
-    lines: Lines,
-    settings: TranslatorSettings,
-    bitext: Bitext,
-    run: Run,
+    modules: dict[str, TranslatorModule], lines: Lines, settings: TranslatorSettings, run: Run
 ) -> str:
     sides = [list(side) for side in zip(*lines, strict=True)]
     scores, rows = {}, []
     for direction, language in zip(DIRECTIONS, (settings.pivot, settings.language), strict=True):
         sources, references = sides
-        outputs = stages[direction].translate(sources)
+        outputs = modules[direction].translate(sources)
         bleu = sacrebleu.BLEU(tokenize="zh" if language == "zh" else "13a", force=True)
         score = bleu.corpus_score(outputs, [references]).score
         scores[direction] = {"bleu": score, "signature": str(bleu.get_signature())}
@@ -200,7 +218,7 @@ def _report(
     run.finish([], {"items": len(lines), "scores": scores})
     return layout(
         {
-            f"BLEU on {len(lines):,} held-out lines of {bitext.label}": "\n".join(rows),
+            f"BLEU on {len(lines):,} held-out lines of {run.dataset}": "\n".join(rows),
             "Try next": command("train", "set2seq", "--translator.model", run.path),
         }
     )

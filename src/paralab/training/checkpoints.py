@@ -14,12 +14,22 @@ from safetensors.torch import save
 
 from paralab.errors import ParalabError
 from paralab.io import write_bytes
-from paralab.training.module import StageModule
 from paralab.training.run import Run
 
 
+def is_safetensors(checkpoint: Any) -> bool:
+    """Its header, which is JSON, follows eight bytes that give the header's length."""
+    if not (isinstance(checkpoint, str | Path) and Path(checkpoint).is_file()):
+        return False
+    with Path(checkpoint).open("rb") as file:
+        return file.read(10)[8:] == b'{"'
+
+
 class SafeCheckpointIO(CheckpointIO):
-    """The tensors are stored by number, and the tree that holds them as JSON in the header."""
+    """Checkpoints as safetensors, since going on with a run must load no pickle.
+
+    The tensors are stored by number, and the tree that holds them as JSON in the header.
+    """
 
     def save_checkpoint(self, checkpoint: Any, path: Any, storage_options: Any = None) -> None:
         tensors: dict[str, torch.Tensor] = {}
@@ -38,7 +48,13 @@ class SafeCheckpointIO(CheckpointIO):
                 return {"tuple": list(map(pack, value))}
             return list(map(pack, value)) if isinstance(value, list) else value
 
-        tree = json.dumps(pack(checkpoint))
+        try:
+            tree = json.dumps(pack(checkpoint))
+        except TypeError as error:
+            raise ParalabError(
+                f"A checkpoint holds only tensors, numbers, text, lists and dicts ({error}). "
+                "Check the state_dict of your callbacks, and your module's arguments."
+            ) from error
         write_bytes(Path(path), save(tensors, {"tree": tree}))
 
     def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: Any = None) -> Any:
@@ -64,9 +80,12 @@ class SafeCheckpointIO(CheckpointIO):
 class Checkpoints(Checkpoint):
     """Lightning's own follows either a metric or a clock, and forgets its best if it is moved."""
 
-    def __init__(self, run: Run, stage: str) -> None:
+    def __init__(self, run: Run, stage: str, monitor: str, mode: str, ignored_steps: int) -> None:
         self.run, self.io = run, SafeCheckpointIO()
+        self.monitor, self.sign = monitor, 1 if mode == "max" else -1
+        self.ignored_steps = ignored_steps
         self.best, self.last = (run.checkpoints / f"{stage}-{k}.ckpt" for k in ("best", "last"))
+        self.finished = run.checkpoints / f"{stage}-finished"
         self._best_score: float | None = None
         self._saved_at = time.monotonic()
 
@@ -87,14 +106,20 @@ class Checkpoints(Checkpoint):
                 self._save_last(trainer)
 
     def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
-        assert isinstance(module, StageModule)
-        value = trainer.callback_metrics[module.monitor]
-        score = (value if module.mode == "max" else -value).nan_to_num(-float("inf")).item()
+        value = self.sign * trainer.callback_metrics[self.monitor]
+        score = value.nan_to_num(-float("inf")).item()
         better = self._best_score is None or score > self._best_score
-        if better and trainer.global_step > module.passed_over:
+        if better and trainer.global_step > self.ignored_steps:
             self._best_score = score
             trainer.save_checkpoint(self.best, weights_only=True)
         self._save_last(trainer)
+
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if self._best_score is None:  # a user's callback has stopped it early
+            trainer.save_checkpoint(self.best, weights_only=True)
+        self._save_logs(trainer)
+        if trainer.is_global_zero:
+            write_bytes(self.finished, b"")
 
     def state_dict(self) -> dict[str, Any]:
         return {"best_score": self._best_score}
@@ -102,9 +127,12 @@ class Checkpoints(Checkpoint):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._best_score = state_dict["best_score"]
 
-    def _save_last(self, trainer: Trainer) -> None:
+    def _save_logs(self, trainer: Trainer) -> None:
         for logger in trainer.loggers:
             logger.save()
         self.run.clock.save()
+
+    def _save_last(self, trainer: Trainer) -> None:
+        self._save_logs(trainer)
         trainer.save_checkpoint(self.last, weights_only=False)
         self._saved_at = time.monotonic()

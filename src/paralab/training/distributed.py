@@ -152,6 +152,18 @@ def gather(mine: Item) -> list[Item]:
     return everyone
 
 
+def on_main_process(work: Callable[[], object]) -> None:
+    """The others wait for it, and fail with it."""
+    error = None
+    if is_main_process():
+        try:
+            work()
+        except Exception as caught:
+            error = caught
+    if failure := gather(error and str(error))[0]:
+        raise error or ParalabError(failure)
+
+
 def shared_map(
     function: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]
 ) -> list[Result]:

@@ -1,125 +1,130 @@
-"""The LightningModule that trains a generator."""
+"""The LightningModule of any generator that learns from pairs of paraphrases."""
 
 import logging
 import random
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Self
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
-from paralab.config import StageSettings
-from paralab.data.dataset import Dataset
-from paralab.data.pairs import HELD_OUT, Corpus, Pair
-from paralab.data.text_datamodule import PairDataModule, Pairs
-from paralab.inference.generator import Prompt, TextGenerator
-from paralab.inference.settings import SearchSettings
+import torch
+
+from paralab.config import StageSettings, build_settings
+from paralab.data.pairs import Pair
+from paralab.data.text_datamodule import ParaphraseDataModule, TextBatch
+from paralab.inference.generator import GeneratorParaphraser, Prompt, TextGenerator
+from paralab.inference.settings import GeneratorDecodingSettings
+from paralab.model_folder import CARD, ModelFolder
+from paralab.models.devices import best_device
 from paralab.models.transformer import NetworkSettings
 from paralab.models.vocabulary import Example, WordVocabulary
 from paralab.text.sentence import Sentence
-from paralab.text.words import Words, split_words
 from paralab.training.distributed import is_main_process
-from paralab.training.module import Seq2Seq, collate
-from paralab.training.run import Run
-from paralab.training.tracking import Table
-from paralab.training.trainer import SAMPLES, fit
+from paralab.training.module import ParaphraseModule, Vocabularies
+from paralab.training.settings import BaselineSettings
 
 log = logging.getLogger(__name__)
 
-
-# The rule evaluator comes back to the same pairs with other drafts.
-_sentence = lru_cache(maxsize=20_000)(Sentence)
-
-
-class GeneratorModule(Seq2Seq):
-    def __init__(
-        self, generator: TextGenerator, texts: Mapping[Words, str], stage: StageSettings
-    ) -> None:
-        """`texts` has the sentences as they were written."""
-        super().__init__(generator.network, stage)
-        self.generator, self._text = generator, texts.get
-
-    def encode(self, source: Words, draft: Words, target: Words) -> Example:
-        return self.generator.example(Prompt(self.sentence(source), draft), self.sentence(target))
-
-    def samples(self, sources: Sequence[Words]) -> Table:
-        """Its likeliest output for each, other than a copy if it has one."""
-        prompts = [Prompt(self.sentence(words), words) for words in sources]
-        found = self.generator.write(prompts, SearchSettings(width=3), seed=0)
-        rows = []
-        for prompt, own in zip(prompts, found, strict=True):
-            texts = sorted((c.text for c in own), key=lambda t: split_words(t) == prompt.draft)
-            rows.append({"source": prompt.source.text, "output": next(iter(texts), "")})
-        return rows
-
-    def sentence(self, words: Words) -> Sentence:
-        return _sentence(self._text(words) or " ".join(words))
-
-
 FEW_CLUSTERS = 1000
 
-Encode = Callable[[Pair, random.Random], Example]
-# The draft that a model in use makes of its input.
-Drafter = Callable[[Words], Words]
 
+class GeneratorModule(ParaphraseModule):
+    """Learns to write each pair's target from its source. A subclass says with which network.
 
-def no_draft(source: Words) -> Words:
-    return source
+    Args:
+        network: Changes to the settings of that name, as in {"width": 256}.
+        decoding: Changes to how the trained model writes, as in {"search.width": 16}.
+        options: `learning_rate` and `weight_decay`.
+    """
 
+    generator: TextGenerator
+    decoding_settings: type[GeneratorDecodingSettings] = GeneratorDecodingSettings
+    architecture: tuple[str, ...] = ()  # a subclass's arguments that `load` needs again
 
-@dataclass
-class Lessons:
-    run: Run
-    vocabulary: WordVocabulary
-    train: Corpus
-    valid: Corpus
+    def __init__(
+        self,
+        network: Mapping[str, Any] | None = None,
+        decoding: Mapping[str, Any] | None = None,
+        **options: float,
+    ) -> None:
+        super().__init__(**options)
+        self.save_hyperparameters(ignore=["rules", "start_from"])  # a subclass's too
+        self.size = build_settings(NetworkSettings, network or {})
+        self.decoding = build_settings(self.decoding_settings, decoding or {})
 
-    @classmethod
-    def of(cls, dataset: Dataset, size: NetworkSettings, run: Run) -> Self:
-        train, valid = (Corpus.of(dataset, split, size.max_words) for split in ("train", "valid"))
+    @abstractmethod
+    def build_generator(self, vocabulary: WordVocabulary) -> TextGenerator:
+        """An untrained network, with the way between its tokens and text."""
+
+    def prompt(self, source: Sentence, target: Sentence, pair: Pair, rng: random.Random) -> Prompt:
+        """What the generator reads. Only in training may that depend on the target."""
+        return Prompt.plain(source)
+
+    def read_vocabularies(self, data: ParaphraseDataModule) -> Vocabularies:
+        train, size = data.paired("train"), self.size
+        data.paired("valid")  # any fault of its shows before training
         if train.too_long and is_main_process():
             log.info("Leaving out %d sentences longer than --network.max_words", train.too_long)
-        if len(train.clusters) < FEW_CLUSTERS and not dataset.synthetic and is_main_process():
+        if len(train.clusters) < FEW_CLUSTERS and not data.dataset.synthetic and is_main_process():
             log.warning(
                 "%s has only %d clusters to train on, and the recipes are made for thousands. "
                 "Fewer steps will do, and the model `roundtrip` needs no training at all.",
-                dataset.label,
+                data.dataset.label,
                 len(train.clusters),
             )
-        return cls(run, WordVocabulary.of(train, size.vocabulary, size.min_clusters), train, valid)
+        return {"words": WordVocabulary.of(train, size.vocabulary, size.min_clusters).spellings}
+
+    def build(self, vocabularies: Vocabularies) -> None:
+        self.generator = self.build_generator(WordVocabulary(vocabularies["words"]))
+        self.network = self.generator.network
+
+    def encode(self, batch: TextBatch, rng: random.Random) -> list[Example]:
+        examples, sides = [], (map(Sentence, batch.sources), map(Sentence, batch.targets))
+        for source, target, cluster in zip(*sides, batch.clusters, strict=True):
+            prompt = self.prompt(source, target, Pair(source.words, target.words, cluster), rng)
+            examples.append(self.generator.example(prompt, target))
+        return examples
+
+    def paraphraser(self) -> GeneratorParaphraser:
+        architecture = {name: self.hparams[name] for name in self.architecture}
+        return GeneratorParaphraser(
+            self.generator.vocabulary,
+            self.size,
+            self.generator,
+            architecture=architecture,
+            decoding=self.decoding,
+        )
+
+    @classmethod
+    def load(cls, folder: ModelFolder) -> GeneratorParaphraser:
+        """The model in a folder that `save` wrote."""
+        with folder.reading(CARD):
+            module = cls(**{name: folder.settings[name] for name in ("network", *cls.architecture)})
+        module.decoding = folder.read_decoding(cls.decoding_settings)
+        with torch.random.fork_rng(devices=[]):  # the caller's random numbers are left alone
+            module.build({"words": folder.read_vocabulary().spellings})
+        folder.read_weights(module.network)
+        return module.to(best_device()).eval().paraphraser()
+
+
+@dataclass
+class GeneratorBaselineSettings(BaselineSettings):
+    """A network that learns from pairs.
+
+    Args:
+        network: Its size.
+        stage: Its training.
+        decoding: How the trained model writes.
+    """
+
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+    stage: StageSettings = field(default_factory=StageSettings)
+    decoding: GeneratorDecodingSettings = field(default_factory=GeneratorDecodingSettings)
 
     @property
-    def texts(self) -> dict[Words, str]:
-        return self.valid.texts | self.train.texts
-
-    @property
-    def watched(self) -> list[Pair]:
-        return self.valid.held_out(self.run.settings.valid_items)
-
-    def teach(
-        self,
-        name: str,
-        module: GeneratorModule,
-        encode: Encode | None = None,
-        pairs: Pairs | None = None,
-        drafter: Drafter = no_draft,
-    ) -> None:
-        """Fit a generator. By default it learns from the training pairs, as it is used.
-
-        `encode` may consult a pair's target, so validation takes the `drafter` instead.
-        """
-
-        def example(pair: Pair, rng: random.Random) -> Example:
-            if encode and pair.cluster != HELD_OUT:
-                return encode(pair, rng)
-            return module.encode(pair.source, drafter(pair.source), pair.target)
-
-        shown = [pair.source for pair in self.watched[:SAMPLES]]
-        tables = {"samples": lambda: module.samples(shown)}
-        fit(name, module, self.data(name, module, example, pairs), self.run, tables=tables)
-
-    def data(
-        self, name: str, module: Seq2Seq, encode: Encode, pairs: Pairs | None = None
-    ) -> PairDataModule:
-        # A seed of its own, or a stage would begin with the very batches that the last began with.
-        seed, size = f"{self.run.settings.seed} {name}", module.stage.batch_size
-        return PairDataModule(pairs or self.train, self.watched, collate, size, seed, encode=encode)
+    def arguments(self) -> dict[str, Any]:
+        """Those of a GeneratorModule."""
+        return {
+            "network": asdict(self.network),
+            "decoding": asdict(self.decoding),
+        } | self.stage.rates

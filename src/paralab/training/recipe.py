@@ -16,7 +16,7 @@ from jsonargparse import ArgumentParser
 from paralab.config import build_settings, flatten, one_line, require
 from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
-from paralab.training.settings import FREE_TEXT, FREE_TO_CHANGE, RunSettings
+from paralab.training.settings import CLASS_PATHS, FREE_TEXT, FREE_TO_CHANGE, RunSettings
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 
@@ -48,18 +48,19 @@ class Request(NamedTuple):
     @property
     def names_files(self) -> bool:
         """To train on, or to hold out. Without any, all its text is the sample's."""
-        return any([self.data, *(getattr(self.settings, own, None) for own in ("valid", "test"))])
+        return any([self.data, *(getattr(self.settings, name, None) for name in ("valid", "test"))])
 
     def run_folder(self, method: str, dataset: str) -> Path:
         """runs/METHOD-DATASET, with a suffix for another recipe and for overridden settings."""
         if self.out is not None:
             return self.out
         name = f"{method}-{dataset}"
-        parts = [f"{k}{v}" for k, v in self.overrides.items() if not k.startswith(FREE_TO_CHANGE)]
+        changes = {k: v for k, v in self.overrides.items() if not k.startswith(FREE_TO_CHANGE)}
+        parts = [f"{key}{value}" for key, value in changes.items()]
         if self.recipe is not None and self.recipe.stem not in (name, method):
             parts.insert(0, self.recipe.stem.removeprefix(f"{name}-").removeprefix(f"{method}-"))
         suffix = "".join(f"-{part}" for part in parts)
-        has_text = any(key.endswith(FREE_TEXT) for key in self.overrides)  # W&B sees the name
+        has_text = any(key.endswith(FREE_TEXT + CLASS_PATHS) for key in changes)  # W&B sees it
         if has_text or len(suffix) > LONGEST_READABLE_SUFFIX:
             suffix = "-" + hashlib.sha256(suffix.encode()).hexdigest()[:8]
         return Path("runs", re.sub(r"[^\w.-]", "_", name + suffix))
@@ -92,10 +93,12 @@ def parse_request(
     return Request(_settings(kind, base, flags), data, out, recipe or default, overrides, default)
 
 
-def _settings(kind: type[RunSettings], beneath: dict[str, Any], own: dict[str, Any]) -> RunSettings:
-    """One setting may turn off another that lies `beneath`, but not one of the user's `own`."""
-    final = flatten(asdict(settings := build_settings(kind, beneath, own)))
-    lost = [key for key, value in own.items() if value and not final.get(key, True)]
+def _settings(
+    kind: type[RunSettings], beneath: dict[str, Any], given: dict[str, Any]
+) -> RunSettings:
+    """One setting may turn off another that lies `beneath`, but not one that the user has given."""
+    final = flatten(asdict(settings := build_settings(kind, beneath, given)))
+    lost = [key for key, value in given.items() if value and not final.get(key, True)]
     require(not lost, f"another setting turns off {' and '.join(lost)}; --help says which")
     return settings
 

@@ -1,17 +1,19 @@
-"""The closing report of a run."""
+"""How every run starts and finishes: early checks, and then saving, scoring and a report."""
 
 import logging
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
+from pytorch_lightning import Callback
+from pytorch_lightning.loggers import Logger
 
-from paralab.config import changed
+from paralab.config import changed, instantiate
 from paralab.data.dataset import Dataset
 from paralab.data.splits import clear_of
+from paralab.data.text_datamodule import ParaphraseDataModule
 from paralab.errors import ParalabError
 from paralab.evaluation.evaluate import Record, evaluate, items, record_training_hashes
 from paralab.evaluation.protocols import get_protocol
@@ -19,21 +21,119 @@ from paralab.evaluation.report import score_table
 from paralab.inference.paraphraser import Answer, Paraphraser
 from paralab.inference.selection import load_selector
 from paralab.inference.settings import SELECTOR
+from paralab.model_folder import ModelFolder
 from paralab.training.distributed import is_main_process
 from paralab.training.run import Run
+from paralab.training.tracking import Table
 
 log = logging.getLogger(__name__)
-
 
 SHOWN = 5
 
 
+class Scored(NamedTuple):
+    answers: list[Answer]
+    records: list[Record]
+    scores: dict[str, dict[str, Any]]  # by name; empty if the split has no references
+    section: dict[str, str]  # of the report
+
+
+class Details(NamedTuple):
+    """What a method adds to the end of its run."""
+
+    figures: Mapping[str, Any] = {}  # for metrics.json
+    tables: Mapping[str, Table] = {}  # for W&B
+    sections: Mapping[str, str] = {}  # of the report
+    commands: Sequence[str] = ()  # to try next
+
+
+def start(run: Run, dataset: Dataset | None) -> None:
+    """Show now any fault that would otherwise spoil the end. `dataset` is the one to score on."""
+    settings: Any = run.settings
+    instantiate(settings.trainer.callbacks, Callback, check_only=True)
+    instantiate(settings.trainer.logger, Logger, check_only=True)
+    if dataset and has_references(dataset, settings.report_split):
+        get_protocol(settings.protocol).prepare()
+    _try_selector(run, is_needed=bool(dataset) and settings.report_preset == "best")
+    if is_main_process():
+        log.info("Training %s on %s, in %s", run.method, run.dataset, run.path)
+
+
+def _try_selector(run: Run, is_needed: bool) -> None:
+    """A machine that is offline can still train, and is then scored under the preset `fast`."""
+    settings: Any = run.settings
+    name = settings.decoding.selection.selector
+    optional = name == SELECTOR and not settings.bundle
+    if not name or (optional and not is_needed):
+        return
+    try:
+        load_selector(name)
+    except ParalabError as error:
+        if not optional:
+            raise
+        log.warning("%s\nThis run will be scored with the preset fast.", error)
+        run.settings = changed(settings, {"report_preset": "fast"})
+
+
+def finish(
+    model: Paraphraser,
+    data: ParaphraseDataModule,
+    run: Run,
+    variants: Callable[[Any], Mapping[str, Paraphraser]] | None = None,
+    details: Callable[[Any, Scored], Details] = lambda model, scored: Details(),
+) -> str | None:
+    """Save the model, load it as its users will have it, and score that.
+
+    Args:
+        variants: The models to score, by name, from the loaded one. The first is the run's.
+        details: What to add, from the loaded model and its scores.
+
+    Returns:
+        In the main process, a report for people to read.
+    """
+    if not is_main_process():
+        return None
+    record_training_hashes(run.path, data.dataset.train)
+    run.save(model)
+    model = run.load(ModelFolder.open(run.model))
+    scored = _score(variants(model) if variants else {run.method: model}, data.dataset, run)
+    added = details(model, scored)
+    scores = {"scores": next(iter(scored.scores.values()))} if scored.scores else {}
+    run.finish(scored.records, {**scores, **added.figures}, added.tables)
+
+    preset = run.settings.report_preset
+    flags = [] if preset == "best" else ["--preset", preset]
+    commands = [paraphrase_command(run.path, scored.answers, *flags), *added.commands]
+    first = "\n".join(answer.to_text() for answer in scored.answers[:SHOWN])
+    ending = {"The first paraphrases": first, "Try next": "\n".join(commands)}
+    return layout({**scored.section, **added.sections, **ending})
+
+
+def has_references(dataset: Dataset, split: str) -> bool:
+    return any(len(cluster) > 1 for cluster in dataset.split(split))
+
+
+def _score(models: Mapping[str, Paraphraser], dataset: Dataset, run: Run) -> Scored:
+    settings = run.settings
+    split, preset = settings.report_split, settings.report_preset
+    if not has_references(dataset, split):
+        sources = [cluster[0] for cluster in dataset.split(split)[: 4 * SHOWN]]
+        answers = list(next(iter(models.values())).answers(sources, preset=preset))
+        section = {"No scores": f"The {split} split of {dataset.label} has no references."}
+        return Scored(answers, list(map(Record.of, answers)), {}, section)
+
+    clusters = items(dataset, split, settings.report_items)
+    with run.clock.timing("evaluation"):
+        results = [evaluate(m, clusters, settings.protocol, preset) for m in models.values()]
+    leaks = len(clusters) - len(clear_of(dataset.train, clusters))  # in splits kept as given
+    leakage = {"seen_in_training": leaks} if leaks else {}
+    scores = {name: result.scores | leakage for name, result in zip(models, results, strict=True)}
+    title = f"Scores on {len(clusters):,} {split} items of {dataset.label}"
+    return Scored(results[0].answers, results[0].records, scores, {title: score_table(scores)})
+
+
 def layout(sections: Mapping[str, str]) -> str:
     return "\n\n".join(f"== {title}\n\n{body}" for title, body in sections.items())
-
-
-def first_paraphrases(answers: Sequence[Answer]) -> str:
-    return "\n".join(answer.to_text() for answer in answers[:SHOWN])
 
 
 def command(*arguments: object) -> str:
@@ -45,62 +145,3 @@ def command(*arguments: object) -> str:
 def paraphrase_command(run: Path, answers: Sequence[Answer], *flags: str) -> str:
     source = next((answer.source for answer in answers if answer.paraphrases), answers[0].source)
     return command("paraphrase", run, source, "-n", 3, *flags)
-
-
-class Scored(NamedTuple):
-    answers: list[Answer]
-    records: list[Record]
-    scores: dict[str, dict[str, Any]]  # by name; empty if the split has no references
-    section: dict[str, str]  # of the closing report
-
-    @property
-    def metrics(self) -> dict[str, Any]:
-        return {"scores": next(iter(self.scores.values()))} if self.scores else {}
-
-
-def has_references(dataset: Dataset, split: str) -> bool:
-    return any(len(cluster) > 1 for cluster in dataset.split(split))
-
-
-def score(models: Mapping[str, Paraphraser], protocol: str, dataset: Dataset, run: Run) -> Scored:
-    """The first is the run's model, whose outputs are kept. Any others are its variants."""
-    split, preset = run.settings.report_split, run.settings.report_preset
-    if not has_references(dataset, split):
-        sources = [cluster[0] for cluster in dataset.split(split)[: 4 * SHOWN]]
-        answers = list(next(iter(models.values())).answers(sources, preset=preset))
-        section = {"No scores": f"The {split} split of {dataset.label} has no references."}
-        return Scored(answers, list(map(Record.of, answers)), {}, section)
-    clusters = items(dataset, split, run.settings.report_items)
-    with run.clock.timing("evaluation"):
-        results = [evaluate(model, clusters, protocol, preset) for model in models.values()]
-    leaks = len(clusters) - len(clear_of(dataset.train, clusters))  # in splits kept as given
-    seen = {"seen_in_training": leaks} if leaks else {}
-    scores = {name: own.scores | seen for name, own in zip(models, results, strict=True)}
-    title = f"Scores on {len(clusters):,} {split} items of {dataset.label}"
-    return Scored(results[0].answers, results[0].records, scores, {title: score_table(scores)})
-
-
-def start(title: str, protocol: str, dataset: Dataset, run: Run) -> None:
-    if has_references(dataset, run.settings.report_split):
-        get_protocol(protocol).prepare()
-    try_selector(run, scores=True)
-    if is_main_process():
-        record_training_hashes(run.path, dataset.train)
-        log.info("Training %s on %s, in %s", title, dataset.label, run.path)
-    torch.manual_seed(run.settings.seed)
-
-
-def try_selector(run: Run, scores: bool) -> None:
-    """A machine that is offline can still train. If the run `scores`, that is then under `fast`."""
-    settings: Any = run.settings
-    name = settings.decoding.selection.selector
-    optional = name == SELECTOR and not settings.bundle
-    if not name or (optional and not (scores and settings.report_preset == "best")):
-        return
-    try:
-        load_selector(name)
-    except ParalabError as error:
-        if not optional:
-            raise
-        log.warning("%s\nThis run will be scored with the preset fast.", error)
-        run.settings = changed(settings, {"report_preset": "fast"})

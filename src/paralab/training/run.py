@@ -1,6 +1,7 @@
 """A training in progress: its folder, its clock and its W&B runs."""
 
 import errno
+import hashlib
 import json
 import logging
 import os
@@ -8,7 +9,7 @@ import signal
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -30,18 +31,22 @@ from paralab.evaluation.evaluate import (
     occupied,
     write_results,
 )
+from paralab.inference.paraphraser import Paraphraser
 from paralab.io import is_draft, remove, write_text
+from paralab.model_folder import ModelFolder
 from paralab.models.devices import best_device, describe
 from paralab.training.distributed import connected, is_main_process, require_launch_to_fit
 from paralab.training.recipe import Request
 from paralab.training.settings import FREE_TO_CHANGE, RunSettings
-from paralab.training.tracking import Experiment, Table
+from paralab.training.tracking import Experiment, Table, log_tables, sample_row
 from paralab.version import __version__
 
 log = logging.getLogger(__name__)
 
 
 class Stopwatch:
+    """Wall-clock seconds of a run and of its parts, added up over its restarts."""
+
     def __init__(self, path: Path) -> None:
         self._path, self._started = path, {"total": time.monotonic()}
         self._ended = Counter[str]()
@@ -168,10 +173,19 @@ LISTED_OUTPUTS = 200
 
 
 class Run:
+    """A run folder that is being trained into. `load` is its method's."""
+
     def __init__(
-        self, path: Path, method: str, dataset: str, settings: RunSettings, public: bool = False
+        self,
+        path: Path,
+        method: str,
+        dataset: str,
+        settings: RunSettings,
+        public: bool = False,
+        load: Any = None,
     ) -> None:
         self.path, self.method, self.dataset, self.settings = path, method, dataset, settings
+        self.load: Callable[[ModelFolder], Paraphraser] = load
         self.checkpoints, self.model = path / CHECKPOINTS, path / "model"
         self.clock = Stopwatch(self.checkpoints / "seconds.json")
         self.experiment = Experiment(path, method, dataset, settings, public)
@@ -179,9 +193,9 @@ class Run:
     @classmethod
     @contextmanager
     def open(
-        cls, request: Request, method: str, data: Dataset | Bitext, data_hash: str
+        cls, request: Request, method: str, data: Dataset | Bitext, load: Any = None
     ) -> Iterator[Self]:
-        """The main process claims the folder, and then all processes meet."""
+        """The main process locks the folder, and then all processes meet."""
         path, settings = request.run_folder(method, data.name), request.settings
         require_launch_to_fit(settings.trainer)
         with ExitStack() as stack:
@@ -189,20 +203,20 @@ class Run:
                 stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
                 stop_on_sigterm()
             if is_main_process():
-                stack.enter_context(run_lock(path, method, data_hash, settings))
+                stack.enter_context(run_lock(path, method, _digest(data), settings))
             stack.enter_context(connected(settings.trainer))
             public = is_public(data) if isinstance(data, Dataset) else not request.names_files
-            run = cls(path, method, data.label, settings, public)
+            run = cls(path, method, data.label, settings, public, load)
             if is_main_process():
                 log.info("Recipe: %s", request.recipes)
                 log.info("Device: %s", run.hardware)
             stack.enter_context(run.experiment)
             yield run
 
-    @property
-    def must_save(self) -> bool:
-        """False once the model is there, since its user may have edited it."""
-        return is_main_process() and not self.model.exists()
+    def save(self, model: Paraphraser) -> None:
+        """Unless the model is there already, since its user may have edited it."""
+        if not self.model.exists():
+            model.save(self.model, self.method, self.dataset, self.settings.bundle)
 
     @property
     def hardware(self) -> str:
@@ -224,15 +238,21 @@ class Run:
             for name, value in flatten(values).items()
             if isinstance(value, int | float)
         }
-        samples = [{"source": r.source, "output": r.output} for r in records[:LISTED_OUTPUTS]]
-        with self.experiment.stage("report") as tracker:
-            tracker.log(numbers)
-            for name, table in {"samples": samples, **(tables or {})}.items():
-                tracker.log_table(name, table)
-            if self.settings.wandb.log_model:
-                tracker.log_model(self.model, f"{self.method}-{self.path.resolve().name}")
+        samples = [sample_row(r.source, r.output, r.references) for r in records[:LISTED_OUTPUTS]]
+        with self.experiment.stage("report") as loggers:
+            for wandb in loggers:
+                wandb.log_metrics(numbers)
+                if self.experiment.log_text:
+                    log_tables(wandb, {"samples": samples, **(tables or {})})
+                if self.settings.wandb.log_model:
+                    wandb.log_folder(self.model, f"{self.method}-{self.path.resolve().name}")
         split = self.settings.report_split
         write_results(self.path, self.method, self.dataset, split, records, figures)
+
+
+def _digest(data: Dataset | Bitext) -> str:
+    parts = [data.train, data.valid, data.test] if isinstance(data, Dataset) else [data.lines]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def stop_on_sigterm() -> None:

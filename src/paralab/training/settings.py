@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from paralab.config import require, require_at_least
-from paralab.inference.settings import Preset
+from paralab.config import ClassPaths, require, require_at_least
+from paralab.inference.settings import DecodingSettings, Preset
 
 # Settings that have no bearing on a run's result, by how their names begin.
-FREE_TO_CHANGE = ("wandb.", "checkpoint_minutes")
+FREE_TO_CHANGE = ("wandb.", "checkpoint_minutes", "trainer.logger")
 # Settings that hold a user's own words, by how their names end.
 FREE_TEXT = ("keep", "prompt")
+# Those that may hold a password.
+CLASS_PATHS = ("callbacks", "logger")
 
 
 @dataclass
@@ -23,6 +25,9 @@ class TrainerSettings:
         strategy: For several processes. The second is for a pretrained model that skips layers.
         precision: With auto, bfloat16 on a GPU that has it, and for a large network on such a CPU.
         accumulate_grad_batches: Batches in each update. A stage's steps count the updates.
+        callbacks: Lightning callbacks to add, each a class_path with any init_args. Every stage
+            gets new ones.
+        logger: Lightning loggers to add, in the same way.
     """
 
     accelerator: Literal["auto", "cpu", "gpu"] = "auto"
@@ -31,6 +36,8 @@ class TrainerSettings:
     strategy: Literal["ddp", "ddp_find_unused_parameters_true"] = "ddp"
     precision: Literal["auto", "32-true", "bf16-mixed"] = "auto"
     accumulate_grad_batches: int = 1
+    callbacks: ClassPaths = None
+    logger: ClassPaths = None
 
     def __post_init__(self) -> None:
         require_at_least(1, self)
@@ -89,3 +96,28 @@ class RunSettings:
         require_at_least(1, self, but=["seed", "checkpoint_minutes"])
         require(self.checkpoint_minutes >= 0, "checkpoint_minutes must be at least 0")
         require(0 <= self.seed < 2**32, "seed must be from 0 to 4294967295")
+
+    @property
+    def protocol(self) -> str:
+        """That the finished model is scored under."""
+        return "ruler"
+
+
+@dataclass
+class BaselineSettings(RunSettings):
+    """A baseline.
+
+    Args:
+        report_preset: The preset that it is scored with. Under paper, nothing is added to it.
+        report_protocol: The protocol that it is scored under.
+        decoding: How the trained model writes.
+    """
+
+    report_items: int = 200
+    report_preset: Preset = "paper"
+    report_protocol: Literal["ruler", "ruler-cased", "hrq", "set2seq"] = "ruler"
+    decoding: DecodingSettings = field(default_factory=DecodingSettings)
+
+    @property
+    def protocol(self) -> str:
+        return self.report_protocol

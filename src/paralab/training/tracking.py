@@ -3,15 +3,18 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
+from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.loggers import WandbLogger
+
 from paralab.errors import ParalabError
 from paralab.training.distributed import is_main_process
-from paralab.training.settings import FREE_TEXT, RunSettings
+from paralab.training.settings import CLASS_PATHS, FREE_TEXT, RunSettings
 
 log = logging.getLogger(__name__)
 
@@ -42,54 +45,59 @@ def wandb_mode() -> str:
     return "offline" if held_back or not wandb.login(prompt=False, verify=False) else "online"
 
 
-@dataclass
-class Tracker:
-    """One W&B run. Without one, or once it has failed, it does nothing."""
+def sample_row(source: str, output: str, references: Sequence[str]) -> dict[str, str]:
+    return {"source": source, "output": output, "references": "\n".join(references)}
 
-    run: Any = None
-    prefix: str = ""
-    log_text: bool = False
 
-    @property
-    def takes_text(self) -> bool:
-        return bool(self.run) and self.log_text
+def log_tables(logger: WandbLogger, tables: Mapping[str, Table], step: int | None = None) -> None:
+    for name, rows in tables.items():
+        if rows:
+            cells = [list(row.values()) for row in rows]
+            logger.log_table(f"tables/{name}", list(rows[0]), cells, step=step)
 
-    def log(self, values: Mapping[str, Any], step: int | None = None) -> None:
-        if self.run:
-            values = values if step is None else {**values, STEP: step}
-            with self._guarded():
-                self.run.log({self.prefix + name: value for name, value in values.items()})
 
-    def log_table(self, name: str, rows: Table, step: int | None = None) -> None:
-        if self.takes_text and rows:
-            import wandb
+class LogTables(Callback):
+    """After each validation, gives any WandbLogger the module's samples or its best rules."""
 
-            with self._guarded():
-                table = wandb.Table(list(rows[0]), [list(row.values()) for row in rows])
-                self.log({f"tables/{name}": table}, step)
+    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
+        for logger in trainer.loggers:
+            if isinstance(logger, WandbLogger) and not trainer.sanity_checking:
+                log_tables(logger, module.tables(), max(0, trainer.global_step - 1))
 
-    def log_model(self, folder: Path, name: str) -> None:
-        if self.run:
-            with self._guarded():
-                self.run.log_artifact(folder, re.sub(r"[^\w.-]", "_", name, flags=re.A), "model")
+
+class GuardedWandbLogger(WandbLogger):
+    """Once W&B has failed, it does nothing, and the training goes on."""
+
+    LOGGER_JOIN_CHAR = "/"
+
+    def __init__(self, run: Any, prefix: str = "") -> None:
+        super().__init__(experiment=run, prefix=prefix)
+        self.failed, self.keys = False, f"{prefix}/" if prefix else ""
 
     def follow_steps(self) -> None:
-        if self.run:
-            with self._guarded():
-                self.run.define_metric(f"{self.prefix}*", step_metric=self.prefix + STEP)
+        self._guarded(self.experiment.define_metric, f"{self.keys}*", step_metric=self.keys + STEP)
+
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        # As a key, the step takes the prefix too.
+        self._guarded(super().log_metrics, metrics if step is None else {**metrics, STEP: step})
+
+    def log_hyperparams(self, params: Any) -> None:
+        """The run has had its settings from the start, less those that are private."""
+
+    def log_folder(self, folder: Path, name: str) -> None:
+        name = re.sub(r"[^\w.-]", "_", name, flags=re.A)
+        self._guarded(self.experiment.log_artifact, folder, name, "model")
 
     def finish(self, failed: bool) -> None:
-        if self.run:
-            with self._guarded():
-                self.run.finish(int(failed))
+        self._guarded(self.experiment.finish, int(failed))
 
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _guarded(self, call: Callable[..., object], *arguments: Any, **options: Any) -> None:
         try:
-            yield
+            if not self.failed:
+                call(*arguments, **options)
         except Exception as error:  # its service, sockets and files share no narrower class
             log.warning("W&B has failed (%r). This stage goes on without it.", error)
-            self.run = None
+            self.failed = True
             import wandb
 
             with suppress(Exception, SystemExit):  # the next stage then starts a new service
@@ -104,13 +112,13 @@ class Experiment:
     ) -> None:
         self.folder, self.settings = folder, settings.wandb
         self.log_text = public if settings.wandb.log_text is None else settings.wandb.log_text
-        withheld = () if self.log_text else FREE_TEXT
+        withheld = CLASS_PATHS + (() if self.log_text else FREE_TEXT)
         config = asdict(
-            settings, dict_factory=lambda own: {k: v for k, v in own if k not in withheld}
+            settings, dict_factory=lambda fields: {k: v for k, v in fields if k not in withheld}
         )
         self.config = {"method": method, "dataset": dataset, **config}
         self.mode: str = settings.wandb.mode if is_main_process() else "disabled"
-        self._trial: Tracker | None = None
+        self._trial: Any = None
 
     def __enter__(self) -> Self:
         if self.mode != "disabled" and not self.log_text:
@@ -119,33 +127,37 @@ class Experiment:
 
     def __exit__(self, failure: type[BaseException] | None, *_: Any) -> None:
         if self._trial:
-            self._trial.finish(failed=failure is not None)
+            GuardedWandbLogger(self._trial).finish(failed=failure is not None)
 
     @contextmanager
-    def stage(self, name: str) -> Iterator[Tracker]:
+    def stage(self, name: str) -> Iterator[list[GuardedWandbLogger]]:
+        """The stage's logger, or none if W&B is off."""
         if os.environ.get("WANDB_SWEEP_ID"):
             self._trial = self._trial or self._start("trial")
-            yield replace(self._trial, prefix="" if name == "report" else f"{name}/")
+            prefix = "" if name == "report" else name
+            yield [GuardedWandbLogger(self._trial, prefix)] if self._trial else []
             return
-        tracker, failed = self._start(name), True
+        run, failed = self._start(name), True
+        loggers = [GuardedWandbLogger(run)] if run else []
         try:
-            yield tracker
+            yield loggers
             failed = False
         finally:
-            tracker.finish(failed)
+            for logger in loggers:
+                logger.finish(failed)
 
-    def _start(self, stage: str) -> Tracker:
+    def _start(self, stage: str) -> Any:
         """Online if it can, else offline, else not at all."""
         while self.mode != "disabled":
             try:
                 if self.mode == "auto":
                     self.mode = wandb_mode()
                 else:
-                    return Tracker(self._init(stage), log_text=self.log_text)
+                    return self._init(stage)
             except Exception as error:
                 self.mode = "disabled" if self.mode == "offline" else "offline"
                 log.warning("W&B cannot start (%r), so it is now %s.", error, self.mode)
-        return Tracker()
+        return None
 
     def _init(self, stage: str) -> Any:
         project, group = wandb_settings().project, self.folder.resolve().name
@@ -176,7 +188,7 @@ class Experiment:
 SECTIONS = {
     "Scores": ["scores/ibleu", "scores/bleu", "scores/self_bleu", "scores/copies"],
     "Outputs": ["tables/samples", "tables/rules"],
-    "Training": ["train/loss", "valid/loss", "train/learning_rate"],
+    "Training": ["train/loss", "valid/loss", "valid/ibleu", "train/learning_rate"],
     "Rule learner": [
         "train/reward",
         "valid/reward",

@@ -1,42 +1,157 @@
-"""One way to fit a stage, whatever the method."""
+"""The Trainer that `paralab train` fits each stage with, and its callbacks."""
 
 import csv
-import io
 import logging
-import random
 import sys
 import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.loggers import Logger
+from pytorch_lightning.callbacks import ProgressBar
+from pytorch_lightning.loggers import CSVLogger, Logger
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 from tqdm import tqdm
 
-from paralab.data.text_datamodule import PairDataModule
-from paralab.io import write_text
+from paralab.config import StageSettings, instantiate
+from paralab.data.text_datamodule import TextBatch, TextDataModule
 from paralab.models.devices import best_device, quickest_dtype
-from paralab.models.vocabulary import PAD
 from paralab.training.checkpoints import Checkpoints
 from paralab.training.distributed import cluster_plugins, is_main_process
-from paralab.training.module import StageModule
+from paralab.training.module import BaseModule
 from paralab.training.run import Run, stop_on_sigterm
-from paralab.training.settings import TrainerSettings
-from paralab.training.tracking import Table, Tracker
+from paralab.training.tracking import LogTables
 
 log = logging.getLogger(__name__)
 
-
-Tables = Mapping[str, Callable[[], Table]]
-
-SAMPLES = 8  # rows in a table of outputs
+# On a CPU, a network with fewer weights loses more by casting to bfloat16 than it gains.
+LARGE_NETWORK = 20_000_000
 TIMED_BATCHES = 20
+
+
+def fit(
+    module: BaseModule,
+    data: TextDataModule,
+    run: Run,
+    stage: StageSettings,
+    callbacks: Sequence[Callback] = (),
+    name: str | None = None,
+    ignored_steps: int = 0,
+) -> None:
+    """Train `module` as far as `run` has not. Leave it in eval mode, with its best weights.
+
+    Args:
+        stage: Its steps, batch size and validations. All its steps are one epoch.
+        callbacks: Beside those of every stage.
+        name: Of its logs and checkpoints; else the module's `stage_name`.
+        ignored_steps: The weights of up to so many updates are never kept as the best.
+    """
+    name = name or module.stage_name
+    torch.manual_seed(run.settings.seed)
+    module.prepare(data)
+    checkpoints = Checkpoints(run, name, module.monitor, module.mode, ignored_steps)
+    if checkpoints.finished.exists():
+        _tell(f"{name}: finished, so skipped")
+    else:
+        with run.clock.timing(name), warnings.catch_warnings():
+            _quieten()
+            _train(module, data, run, stage, name, callbacks, checkpoints)
+    checkpoints.restore_best(module)
+    module.to(best_device(run.settings.trainer.accelerator)).eval()
+
+
+def _train(
+    module: BaseModule,
+    data: TextDataModule,
+    run: Run,
+    stage: StageSettings,
+    name: str,
+    callbacks: Sequence[Callback],
+    checkpoints: Checkpoints,
+) -> None:
+    settings, done = run.settings.trainer, checkpoints.steps_done()
+    device, batches = best_device(settings.accelerator), settings.accumulate_grad_batches
+    added, loggers = instantiate(settings.callbacks, Callback), instantiate(settings.logger, Logger)
+    data.batch_size, data.epoch_batches = stage.batch_size, stage.steps * batches
+    if done:
+        _tell(f"{name}: going on from step {done}")
+    with run.experiment.stage(name) as wandb:
+        for logger in wandb:
+            logger.follow_steps()
+        trainer = Trainer(
+            accelerator=device.type,
+            devices=settings.devices,
+            num_nodes=settings.num_nodes,
+            strategy=settings.strategy if settings.processes > 1 else "auto",
+            precision=_precision(settings.precision, module, device),
+            deterministic="warn" if device.type == "cuda" else None,
+            accumulate_grad_batches=batches,
+            gradient_clip_val=1.0,
+            max_epochs=1,
+            val_check_interval=stage.interval * batches,
+            log_every_n_steps=min(10, stage.interval),
+            num_sanity_val_steps=0,
+            default_root_dir=run.path,
+            logger=[*loggers, _csv_logger(run.path / "logs", name, done), *wandb],
+            callbacks=[
+                *callbacks,
+                *added,
+                Progress(name, stage.steps),
+                Throughput(),
+                *[LogTables()] * run.experiment.log_text,
+                checkpoints,
+            ],
+            plugins=[checkpoints.io, *cluster_plugins()],
+            enable_model_summary=False,
+            enable_progress_bar=any(isinstance(user, ProgressBar) for user in added),
+        )
+        try:
+            trainer.fit(module.train(), data, ckpt_path=checkpoints.last if done else None)
+        except SystemExit:  # Lightning's answer to Ctrl-C
+            raise KeyboardInterrupt from None
+
+
+def _csv_logger(folder: Path, stage: str, steps_done: int) -> CSVLogger:
+    """Lightning's starts by deleting its file, so it is told again what led to the checkpoint."""
+    logger = CSVLogger(folder, stage, version="")
+    path = folder / stage / "metrics.csv"
+    if steps_done and is_main_process():
+        earlier = path.with_suffix(".earlier")
+        with suppress(FileNotFoundError):
+            if not earlier.exists():
+                path.rename(earlier)
+            whole_lines = earlier.read_text().split("\n")[:-1]  # a full disk cuts the last
+            for row in csv.DictReader(whole_lines):
+                if int(row["step"]) < steps_done:
+                    figures: Any = {key: float(value) for key, value in row.items() if value}
+                    logger.log_metrics(figures, int(row["step"]))
+            logger.save()
+            earlier.unlink()
+    return logger
+
+
+def _precision(asked: str, module: BaseModule, device: torch.device) -> Any:
+    if asked != "auto":
+        return asked
+    pays = device.type == "cuda" or sum(p.numel() for p in module.parameters()) >= LARGE_NETWORK
+    return "bf16-mixed" if pays and quickest_dtype(device) == torch.bfloat16 else "32-true"
+
+
+def _tell(message: str) -> None:
+    if is_main_process():
+        log.info(message)
+
+
+def _quieten() -> None:
+    logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
+    logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
+    warnings.simplefilter("ignore", PossibleUserWarning)
+    warnings.filterwarnings("ignore", ".*(LeafSpec|Experiment logs directory)")
 
 
 class Progress(Callback):
@@ -46,6 +161,7 @@ class Progress(Callback):
         self.name, self.steps = name, steps
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        stop_on_sigterm()  # Lightning's handler waits for other processes, and exits with 0
         self.bar = tqdm(
             desc=self.name,
             initial=trainer.global_step,
@@ -69,7 +185,7 @@ class Progress(Callback):
 
 
 class Throughput(Callback):
-    """Over the latest batches, for all processes together. Padding is not counted."""
+    """Logs the learning rate, and the speed of all processes together. Padding is not counted."""
 
     def __init__(self) -> None:
         self._batches = deque[tuple[float, int, int]](maxlen=TIMED_BATCHES)
@@ -81,160 +197,11 @@ class Throughput(Callback):
         self._since = time.perf_counter()
 
     def on_train_batch_end(
-        self, trainer: Trainer, module: LightningModule, loss: Any, batch: Any, index: int
+        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: TextBatch, index: int
     ) -> None:
-        texts = [x for x in batch if isinstance(x, torch.Tensor) and x.dtype == torch.long]
-        tokens = sum(int((text != PAD).sum()) for text in texts)
         before, self._since = self._since, time.perf_counter()
-        self._batches.append((self._since - before, len(texts[0]), tokens))
+        self._batches.append((self._since - before, len(batch.sources), outputs.get("tokens", 0)))
         seconds, examples, tokens = map(sum, zip(*self._batches, strict=True))
         module.log("speed/examples_per_second", trainer.world_size * examples / seconds)
         module.log("speed/tokens_per_second", trainer.world_size * tokens / seconds)
         module.log("train/learning_rate", trainer.optimizers[0].param_groups[0]["lr"])
-
-
-class LogTables(Callback):
-    """After each validation. They are not even made unless W&B is there to take them."""
-
-    def __init__(self, tracker: Tracker, tables: Tables) -> None:
-        self.tracker, self.tables = tracker, tables
-
-    def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
-        for name, make in self.tables.items():
-            if self.tracker.takes_text:
-                self.tracker.log_table(name, make(), trainer.global_step - 1)
-
-
-class CsvLogger(Logger):
-    """It starts with the rows that led to the checkpoint. Lightning's would delete them."""
-
-    name, version = "csv", ""
-
-    def __init__(self, path: Path, steps_done: int) -> None:
-        super().__init__()
-        self.path, self.rows = path, list[dict[str, Any]]()
-        with suppress(FileNotFoundError, ValueError, KeyError), path.open(newline="") as file:
-            self.rows = [row for row in csv.DictReader(file) if int(row["step"]) < steps_done]
-
-    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
-        self.rows.append({"step": step} | {k: v for k, v in metrics.items() if k != "epoch"})
-
-    def log_hyperparams(self, params: Any, *_: Any, **__: Any) -> None:
-        """They are in config.yaml."""
-
-    def save(self) -> None:
-        if self.rows and is_main_process():
-            names = dict.fromkeys(name for row in self.rows for name in row)
-            writer = csv.DictWriter(text := io.StringIO(), names, lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(self.rows)
-            write_text(self.path, text.getvalue())
-
-
-class TrackerLogger(Logger):
-    name, version = "wandb", ""
-
-    def __init__(self, tracker: Tracker) -> None:
-        super().__init__()
-        self.tracker = tracker
-        tracker.follow_steps()
-
-    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
-        self.tracker.log({k: value for k, value in metrics.items() if k != "epoch"}, step)
-
-    def log_hyperparams(self, params: Any, *_: Any, **__: Any) -> None:
-        """The run has had its settings from the start."""
-
-
-# On a CPU, a network with fewer weights loses more by casting to bfloat16 than it gains.
-LARGE_NETWORK = 20_000_000
-
-
-class Repeatable(Callback):
-    """Seeds each batch of each process, so that a restart changes no random number."""
-
-    def __init__(self, seed: str) -> None:
-        self.seed = seed
-
-    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        stop_on_sigterm()  # Lightning's handler waits for other processes, and exits with 0
-
-    def on_train_batch_start(
-        self, trainer: Trainer, module: LightningModule, batch: Any, index: int
-    ) -> None:
-        _seed(f"{self.seed} {trainer.global_rank} {index}")
-
-
-def fit(
-    name: str,
-    module: StageModule,
-    data: PairDataModule,
-    run: Run,
-    callbacks: Sequence[Callback] = (),
-    tables: Tables | None = None,
-) -> None:
-    """Train `module` as far as `run` has not. Leave it in eval mode, with its best weights."""
-    stage, settings, checkpoints = module.stage, run.settings.trainer, Checkpoints(run, name)
-    seed, device = f"{run.settings.seed} {name}", best_device(settings.accelerator)
-    interval, done = stage.interval, checkpoints.steps_done()
-    finished = done + interval - done % interval > stage.steps  # no validation is left
-    if done and is_main_process():
-        log.info(
-            "%s: %s", name, "finished, so skipped" if finished else f"going on from step {done}"
-        )
-    if not finished:
-        batches = settings.accumulate_grad_batches
-        data.skipped = done * batches
-        with run.experiment.stage(name) as tracker, warnings.catch_warnings():
-            _quieten()
-            own = [Progress(name, stage.steps), Throughput(), LogTables(tracker, tables or {})]
-            trainer = Trainer(
-                accelerator=device.type,
-                devices=settings.devices,
-                num_nodes=settings.num_nodes,
-                strategy=settings.strategy if settings.processes > 1 else "auto",
-                precision=_precision(settings, module, device),
-                deterministic="warn" if device.type == "cuda" else None,
-                accumulate_grad_batches=batches,
-                max_epochs=1,
-                limit_train_batches=stage.steps * batches,
-                val_check_interval=interval * batches,
-                log_every_n_steps=min(10, interval),
-                num_sanity_val_steps=0,
-                use_distributed_sampler=False,
-                default_root_dir=run.path,
-                logger=[
-                    CsvLogger(run.path / "logs" / name / "metrics.csv", done),
-                    TrackerLogger(tracker),
-                ],
-                callbacks=[Repeatable(seed), *callbacks, *own, checkpoints],
-                plugins=[checkpoints.io, *cluster_plugins()],
-                enable_progress_bar=False,
-                enable_model_summary=False,
-            )
-            try:
-                start = checkpoints.last if done else None
-                trainer.fit(module.train(), datamodule=data, ckpt_path=start)
-            except SystemExit:  # Lightning's answer to Ctrl-C
-                raise KeyboardInterrupt from None
-    checkpoints.restore_best(module)
-    module.to(device).eval()
-    _seed(seed)  # for the next stage's first weights, whether this one ran or not
-
-
-def _precision(settings: TrainerSettings, module: StageModule, device: torch.device) -> Any:
-    if settings.precision != "auto":
-        return settings.precision
-    pays = device.type == "cuda" or sum(p.numel() for p in module.parameters()) >= LARGE_NETWORK
-    return "bf16-mixed" if pays and quickest_dtype(device) == torch.bfloat16 else "32-true"
-
-
-def _seed(name: str) -> None:
-    torch.manual_seed(random.Random(name).getrandbits(63))
-
-
-def _quieten() -> None:
-    logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
-    logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
-    warnings.simplefilter("ignore", PossibleUserWarning)
-    warnings.filterwarnings("ignore", ".*(LeafSpec|transfer_batch_to_dev)")
