@@ -17,14 +17,14 @@ def staged(destination: Path) -> Iterator[Path]:
     """
     destination = destination.resolve()
     destination.parent.mkdir(parents=True, exist_ok=True)
-    draft = destination.with_name(f".{destination.name}.{uuid.uuid4().hex[:8]}.partial")
+    staging = destination.with_name(f".{destination.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        yield draft
-        if draft.is_dir() and destination.is_dir():
+        yield staging
+        if staging.is_dir() and destination.is_dir():
             destination.rmdir()  # Windows replaces no folder, not even an empty one
-        draft.replace(destination)
+        staging.replace(destination)
     finally:
-        remove(draft)
+        remove(staging)
 
 
 def is_draft(path: Path) -> bool:
@@ -39,7 +39,7 @@ def remove(path: Path) -> None:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    with staged(path) as draft, draft.open("wb") as file:
+    with staged(path) as staging, staging.open("wb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())  # or a power cut could leave an empty file in the old one's place

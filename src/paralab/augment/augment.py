@@ -57,7 +57,7 @@ class Rewording:
 
     def __post_init__(self) -> None:
         require(1 <= self.n <= MAX_PARAPHRASES, f"n must be from 1 to {MAX_PARAPHRASES}")
-        require(all("=" in own for own in self.decoding), "decoding must list NAME=VALUE")
+        require(all("=" in setting for setting in self.decoding), "decoding must list NAME=VALUE")
 
     @property
     def originals(self) -> int:
@@ -72,7 +72,9 @@ class Rewording:
         sampling = {"search.strategy": "sample"}
         if self.preset == "paper":  # which would give the likeliest of several samples
             sampling["search.width"] = "1"
-        return (sampling if self.sample else {}) | dict(own.split("=", 1) for own in self.decoding)
+        return (sampling if self.sample else {}) | dict(
+            setting.split("=", 1) for setting in self.decoding
+        )
 
 
 _APPLICATION = 0x50415241  # "PARA", which tells this file from another program's
@@ -92,7 +94,7 @@ class Journal:
         path.parent.mkdir(parents=True, exist_ok=True)
         with _explained(path), closing(sqlite3.connect(path, 0, isolation_level=None)) as database:
             journal = cls(database)
-            journal._claim()
+            journal._lock()
             try:
                 yield journal
             except BaseException:
@@ -131,7 +133,7 @@ class Journal:
         """True the first time that this process asks."""
         return bool(self._database.execute("INSERT OR IGNORE INTO seen VALUES (?)", [key]).rowcount)
 
-    def _claim(self) -> None:
+    def _lock(self) -> None:
         run = self._database.execute
         run("PRAGMA locking_mode = EXCLUSIVE")
         run("BEGIN EXCLUSIVE")
@@ -199,11 +201,11 @@ def augment(document: Document, how: Rewording) -> Summary:
         journal.require({"input": digests, **asdict(how), **place}, out)
         summary = Summary(_survey(document, how, journal))
         model = methods.load(how.model, how.overrides)
-        drafts = [stack.enter_context(staged(_tidied(path))) for path in document.outputs]
+        staging = [stack.enter_context(staged(_tidied(path))) for path in document.outputs]
         rows = _versions(document, model, how, journal, summary)
         with _without_warnings(), tqdm(rows, "augmenting", summary.originals, unit=" rows") as bar:
             try:
-                document.write(iter(bar), drafts)
+                document.write(iter(bar), staging)
             except OSError as error:
                 raise ParalabError(f"Cannot write {out}: {error.strerror or error}.") from error
         if _digests(document.inputs) != digests:
@@ -236,8 +238,8 @@ def _versions(
     for number, batch in enumerate(iter(lambda: list(islice(texts, ROWS_SAVED_TOGETHER)), [])):
         for found, reason in journal.batch(number, partial(_reword, model, batch, how, number)):
             origin = next(origins)
-            held = [own for own in found if document.can_hold(own[0])]
-            new = [Version(origin, *own) for own in held if journal.is_new(strict_key(own[0]))]
+            held = [(text, score) for text, score in found if document.can_hold(text)]
+            new = [Version(origin, t, score) for t, score in held if journal.is_new(strict_key(t))]
             summary.added += len(new)
             if not new:
                 why = "the file has" if held else "the file's encoding cannot spell"
@@ -253,8 +255,11 @@ def _reword(model: Paraphraser, texts: Sequence[str], how: Rewording, number: in
     copies, n = (how.n, 1) if how.sample and not model.retrieves else (1, how.n)
     draws = [list(model.answers(texts, n, rng.getrandbits(32), **options)) for _ in range(copies)]
     return [
-        ([(p.text, p.score) for answer in own for p in answer.paraphrases], own[0].shortfall or "")
-        for own in zip(*draws, strict=True)
+        (
+            [(p.text, p.score) for answer in answers for p in answer.paraphrases],
+            answers[0].shortfall or "",
+        )
+        for answers in zip(*draws, strict=True)
     ]
 
 
@@ -262,7 +267,7 @@ def _require_free(document: Document) -> None:
     if len({path.resolve() for path in document.outputs}) < len(document.outputs):
         raise ParalabError("Two outputs have the same path. Give each its own.")
     for path in document.outputs:
-        if any(path.resolve() == own.resolve() for own in document.inputs):
+        if any(path.resolve() == source.resolve() for source in document.inputs):
             raise ParalabError(f"{path} is an input, which is never overwritten. Name a new file.")
         if path.exists():
             raise ParalabError(f"{path} already exists. Remove it, or name a new file.")
@@ -282,7 +287,7 @@ def _digests(paths: Sequence[Path]) -> list[str]:
 
 
 def _tidied(path: Path) -> Path:
-    """Without the drafts of a process that was killed."""
+    """Without the partial files of a process that was killed."""
     for other in path.parent.glob(".*.partial"):
         if is_draft(other) and other.name.rsplit(".", 2)[0] == f".{path.name}":
             other.unlink()

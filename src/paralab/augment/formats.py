@@ -115,15 +115,15 @@ class Lines(Document):
 
     def write(self, versions: Versions, paths: Sequence[Path]) -> None:
         with ExitStack() as stack:
-            styles = [(File(own).encoding(), line_end(own)) for own in self.inputs] + [
+            styles = [(File(path).encoding(), line_end(path)) for path in self.inputs] + [
                 ("utf-8", "\n")
             ]
             files = [
                 stack.enter_context(path.open("w", encoding=encoding, newline=end))
                 for path, (encoding, end) in zip(paths, styles, strict=True)
             ]
-            for (original, *others), own in zip(self._aligned(), versions, strict=True):
-                for version in own:
+            for (original, *others), row_versions in zip(self._aligned(), versions, strict=True):
+                for version in row_versions:
                     text = original if version.text is None else " ".join(version.text.split())
                     lines = [text, *others, "\t".join(version.marks)]
                     for file, line in zip(files, lines, strict=True):
@@ -135,7 +135,7 @@ class Lines(Document):
             if None not in lines:
                 yield lines
             elif longer := [
-                p for p, own in zip(self.inputs, lines, strict=True) if own and own.strip()
+                p for p, line in zip(self.inputs, lines, strict=True) if line and line.strip()
             ]:
                 raise ParalabError(
                     f"The files are not aligned: {longer[0]} has a line {number:,}, and "
@@ -145,7 +145,7 @@ class Lines(Document):
 
 def _require_plain_ends(path: Path) -> None:
     """Among line feeds, a lone carriage return may be a line's end or a part of it."""
-    ends = {own[-1]: n for n, own in enumerate(read_lines(path, keep_ends=True), start=1) if own}
+    ends = {line[-1]: n for n, line in enumerate(read_lines(path, keep_ends=True), start=1) if line}
     if ends.keys() >= {"\r", "\n"}:
         line_number = ends["\r"]
         raise ParalabError(
@@ -179,11 +179,13 @@ class Delimited(Document):
             return delimiter.join([*cells, *marks]) + end
 
         with paths[0].open("w", encoding=self.encoding, newline="") as file:
-            file.writelines(own.written for own in table.top[:-1])
-            file.writelines(line(own, MARKS) for own in table.top[-1:])
-            for row, own in self._rows(table, versions):
-                file.writelines(line(row.record, version.marks, version.text) for version in own)
-                if not own:
+            file.writelines(record.written for record in table.top[:-1])
+            file.writelines(line(record, MARKS) for record in table.top[-1:])
+            for row, row_versions in self._rows(table, versions):
+                file.writelines(
+                    line(row.record, version.marks, version.text) for version in row_versions
+                )
+                if not row_versions:
                     file.write(line(row.record, ["", ""]) if row.record.written.strip() else end)
 
 
@@ -216,8 +218,10 @@ class JsonObjects(Document):
             ("", end, end) if is_lines else (f"[{end} ", f",{end} ", f"{end}]{end}")
         )
         with paths[0].open("w", encoding=self.encoding, newline="") as file:
-            for (written, record, name), own in zip(self._objects(), versions, strict=True):
-                for origin, text, score in own:
+            for (written, record, name), row_versions in zip(
+                self._objects(), versions, strict=True
+            ):
+                for origin, text, score in row_versions:
                     body = (written if text is None else _replaced(written, name, text))[
                         :-1
                     ].rstrip()
@@ -233,7 +237,7 @@ class JsonObjects(Document):
         if not has_a_record_a_line(file):
             whole = "".join(read_lines(file, keep_ends=True))
             texts = (whole[span] for _, span in _members(whole))
-        for number, text in ((n, own.strip()) for n, own in enumerate(texts, 1) if own.strip()):
+        for number, text in ((n, item.strip()) for n, item in enumerate(texts, 1) if item.strip()):
             if not isinstance(record := parse_json(text, file, number), dict):
                 raise ParalabError(
                     f'{file} holds other things than objects such as {{"text": "..."}}. Give a '
@@ -267,8 +271,8 @@ class Parquet(Document):
         table, [key] = self.column.table()
         rows = [
             (row.record.line - 1, row.cells[key] if version.text is None else version.text, version)
-            for row, own in self._rows(table, versions)
-            for version in own or [Version(0)]
+            for row, row_versions in self._rows(table, versions)
+            for version in row_versions or [Version(0)]
         ]
         numbers, texts, marks = zip(*rows, strict=True)
         with table.file.open() as stream:
@@ -280,8 +284,8 @@ class Parquet(Document):
         name = next(name for name in reversed(out.column_names) if column_key(name) == key)
         kind = getattr(out[name].type, "value_type", out[name].type)  # a category's, if it is one
         out = out.set_column(out.column_names.index(name), name, pa.array(texts, kind))
-        out = out.append_column(MARKS[0], pa.array([own.origin or None for own in marks]))
-        out = out.append_column(MARKS[1], pa.array([own.score for own in marks], pa.float64()))
+        out = out.append_column(MARKS[0], pa.array([mark.origin or None for mark in marks]))
+        out = out.append_column(MARKS[1], pa.array([mark.score for mark in marks], pa.float64()))
         parquet.write_table(out, paths[0])
 
 
@@ -289,13 +293,21 @@ def _with_its_index(table: Any) -> Any:
     """pandas keeps ids that count up only in its metadata, which would not fit more rows."""
     if not (about := table.schema.pandas_metadata):
         return table
-    for i, own in enumerate(about["index_columns"]):
-        if isinstance(own, dict) and (own["name"], own["start"], own["step"]) != (None, 0, 1):
-            is_free = own["name"] not in (None, *table.column_names)
-            field = about["index_columns"][i] = str(own["name"]) if is_free else "__index_level_0__"
-            table = table.append_column(field, [range(own["start"], own["stop"], own["step"])])
+    for i, index in enumerate(about["index_columns"]):
+        if isinstance(index, dict) and (index["name"], index["start"], index["step"]) != (
+            None,
+            0,
+            1,
+        ):
+            is_free = index["name"] not in (None, *table.column_names)
+            field = about["index_columns"][i] = (
+                str(index["name"]) if is_free else "__index_level_0__"
+            )
+            table = table.append_column(
+                field, [range(index["start"], index["stop"], index["step"])]
+            )
             kinds = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
-            about["columns"].append({"name": own["name"], "field_name": field, **kinds})
+            about["columns"].append({"name": index["name"], "field_name": field, **kinds})
     about["column_indexes"] = []  # they may call for numbers, and the new names are text
     return table.replace_schema_metadata(table.schema.metadata | {b"pandas": json.dumps(about)})
 
@@ -329,8 +341,8 @@ class Workbook(Document):
         sheet = _Sheet(book.read(part))
         for header in table.top[-1:]:
             sheet.mark(header.line, MARKS)
-        for row, own in self._rows(table, versions):
-            for number, (origin, text, score) in enumerate(own):
+        for row, row_versions in self._rows(table, versions):
+            for number, (origin, text, score) in enumerate(row_versions):
                 line = sheet.repeat(row.record.line) if number else row.record.line
                 if text is not None:
                     sheet.put(line, table.columns.index(key) + 1, text)
@@ -357,10 +369,12 @@ class _Sheet:
                 column = coordinate_to_tuple(cell.get("r"))[1] if cell.get("r") else column + 1
                 cells[column] = cell
             self.rows[line] = row, cells
-        filled = [(n, i) for n, (_, own) in self.rows.items() for i in own if len(own[i])]
+        filled = [(n, i) for n, (_, cells) in self.rows.items() for i in cells if len(cells[i])]
         self.height, self.width = map(max, zip(*filled, strict=True))
         self.merged: dict[int, Cells] = {}  # what a row shows of the cells above it
-        for span in (CellRange(own.get("ref")) for own in self.root.iterfind(".//{*}mergeCell")):
+        for span in (
+            CellRange(merge.get("ref")) for merge in self.root.iterfind(".//{*}mergeCell")
+        ):
             if (cell := self.rows.get(span.min_row, (0, {}))[1].get(span.min_col)) is not None:
                 for line in range(span.min_row, min(span.max_row, self.height) + 1):
                     self.merged.setdefault(line, {})[span.min_col] = cell

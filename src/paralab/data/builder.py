@@ -161,7 +161,7 @@ def plain_label(label: str) -> str:
 def usable_rows(table: Table, builder: Builder, cap: bool = True) -> Iterator[Row]:
     """The others are counted."""
     above = table.top[: -1 if table.has_header else None]
-    builder.dropped["lines above the header"] += sum(any(own.cells) for own in above)
+    builder.dropped["lines above the header"] += sum(any(record.cells) for record in above)
     for row in builder.reading(table.file, table.rows, cap):
         if row.misfit:
             builder.drop(TOO_WIDE, table.where(row))

@@ -47,10 +47,10 @@ def build_custom(
     plain = all(t.file.suffix not in TABLE_SUFFIXES and len(t.columns) == 1 for t in tables)
     if paired := plain and len(files) > len(set(splits)):
         for split in dict.fromkeys(splits):
-            own = [file for file, its in zip(files, splits, strict=True) if its == split]
-            _read_aligned(own, split, builder, named=len(raw) == len(files))
+            aligned = [file for file, its in zip(files, splits, strict=True) if its == split]
+            _read_aligned(aligned, split, builder, named=len(raw) == len(files))
     else:
-        kinds = [_read(*own, columns, builder) for own in zip(tables, splits, strict=True)]
+        kinds = [_read(t, split, columns, builder) for t, split in zip(tables, splits, strict=True)]
         paired = any(kinds)
         for file, split, kind in zip(files, splits, kinds, strict=True):
             if paired and not kind and split != "train":
@@ -116,8 +116,8 @@ def _read(table: Table, split: str, columns: Columns, builder: Builder) -> bool:
         log.info("%s: %s%s", table.file, "" if table.has_header else "no header; ", found)
     if not paired:
         log.info("%s: each row is read as one sentence, with no paraphrase", table.file)
-    for own_split, texts in _groups(table, layout, split, columns, builder):
-        _add(texts, own_split, builder, paired)
+    for row_split, texts in _groups(table, layout, split, columns, builder):
+        _add(texts, row_split, builder, paired)
     return paired
 
 
@@ -143,25 +143,25 @@ def _groups(
     clusters: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     rows = usable_rows(table, builder, cap=split == "train" and not layout.split)
     for row, texts in _sentences(columns.rows(table, layout, rows), table, layout, builder):
-        own_split = _split_of(row, table, layout.split) if layout.split else split
+        row_split = _split_of(row, table, layout.split) if layout.split else split
         is_paraphrase = not layout.label or _verdict_of(row, table, layout.label, columns)
         if is_paraphrase is None:
             builder.drop("rows with no label", table.where(row))
-        elif own_split == "train" and builder.is_full:
+        elif row_split == "train" and builder.is_full:
             builder.drop("training rows past --max-clusters")
-        elif not is_paraphrase and own_split == "train":
+        elif not is_paraphrase and row_split == "train":
             builder.add_unrelated(_composed(texts))
         elif not is_paraphrase:
             builder.drop("held-out pairs that are not paraphrases")
         elif not layout.cluster:
-            yield own_split, texts
+            yield row_split, texts
         elif (cluster := row.text(layout.cluster)) not in ("", "-1"):  # scikit-learn's "none"
-            clusters[own_split, cluster] += texts
+            clusters[row_split, cluster] += texts
         else:
             builder.drop("rows with no cluster", table.where(row))
-    for (own_split, _), texts in clusters.items():
-        if own_split != "train" or not builder.is_full:
-            yield own_split, texts
+    for (row_split, _), texts in clusters.items():
+        if row_split != "train" or not builder.is_full:
+            yield row_split, texts
 
 
 def _sentences(
@@ -177,16 +177,16 @@ def _sentences(
 
     blanks = Counter(key for row in table.head for key in blanks_in(texts(row)))
     for row in rows:
-        own = texts(row)
-        if len(own) == len(layout.texts) and all(" " in text for text in own):  # most rows
-            yield row, own
+        found = texts(row)
+        if len(found) == len(layout.texts) and all(" " in text for text in found):  # most rows
+            yield row, found
             continue
         if row.record.line > table.head[-1].record.line:
-            blanks.update(blanks_in(own))
-        kept = [s for s in own if not (_BLANK.fullmatch(s) and blanks[strict_key(s)] > 1)]
+            blanks.update(blanks_in(found))
+        kept = [s for s in found if not (_BLANK.fullmatch(s) and blanks[strict_key(s)] > 1)]
         kept = [text for text in kept if not _NUMBER.fullmatch(text)]
         errors = sum(bool(ERROR.fullmatch(str(row.cells.get(key)))) for key in layout.texts)
-        for _ in range(errors + len(own) - len(kept)):
+        for _ in range(errors + len(found) - len(kept)):
             builder.drop("cells with an error, a placeholder or only a number", table.where(row))
         yield row, kept
 

@@ -65,12 +65,14 @@ class Dataset:
         manifest = {"format_version": FORMAT_VERSION}
         manifest |= {key: getattr(self, key) for key in _MANIFEST_TYPES}
         try:
-            with staged(Path(folder)) as draft:
-                draft.mkdir()
+            with staged(Path(folder)) as staging:
+                staging.mkdir()
                 for name in SPLITS:
-                    with (draft / f"{name}.jsonl").open("w", encoding="utf-8", newline="") as file:
+                    with (staging / f"{name}.jsonl").open(
+                        "w", encoding="utf-8", newline=""
+                    ) as file:
                         file.writelines(map(_to_line, self.split(name)))
-                write_text(draft / _MANIFEST, json.dumps(manifest, indent=2) + "\n")
+                write_text(staging / _MANIFEST, json.dumps(manifest, indent=2) + "\n")
         except OSError as error:
             raise ParalabError(
                 f"Cannot write a dataset to {folder}: {error.strerror}. Choose another folder."

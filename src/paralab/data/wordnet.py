@@ -190,10 +190,10 @@ def _fetch(routes: list[str], destination: Path) -> None:
 
 
 def _install(route: Callable[[Path], Traversable], destination: Path) -> None:
-    with staged(destination) as draft, tempfile.TemporaryDirectory() as scratch:
-        draft.mkdir()
+    with staged(destination) as staging, tempfile.TemporaryDirectory() as scratch:
+        staging.mkdir()
         source = route(Path(scratch))
         for name in FILES:
-            (draft / name).write_bytes((source / name).read_bytes())
-            (draft / name).chmod(0o644)  # nltk refuses files that the group may write
-        _Reader(draft)  # a damaged copy must not reach the cache
+            (staging / name).write_bytes((source / name).read_bytes())
+            (staging / name).chmod(0o644)  # nltk refuses files that the group may write
+        _Reader(staging)  # a damaged copy must not reach the cache

@@ -37,7 +37,7 @@ class Tally:
     def resampled(self) -> np.ndarray:
         counts = self.counts.astype(np.float64)  # for speed; the error is far below one item
         sums = ((weights @ counts).round().astype(np.int64) for weights in _resamples(len(counts)))
-        return np.array([self.figure(own.tolist()) for own in sums])
+        return np.array([self.figure(resample.tolist()) for resample in sums])
 
     @property
     def interval(self) -> list[float]:

@@ -119,7 +119,7 @@ def saved(
         run = run._replace(protocol=protocol or run.protocol, records=first(run.records, limit))
         groups[_signature(run)].append(run)
     if len(groups) > 1 and not separately:
-        listing = "".join(f"\n  {run.name}: {key}" for key, own in groups.items() for run in own)
+        listing = "".join(f"\n  {run.name}: {key}" for key, runs in groups.items() for run in runs)
         raise ParalabError(
             "These runs do not compare, because their signatures differ. Score them alike with "
             f"--protocol, --limit or --data, or ask for a table each with --separately.{listing}"
@@ -136,7 +136,9 @@ def across_datasets(
 ) -> list[list[SavedOutputs]]:
     """Each model's outputs on each dataset's test split: the cross-domain table."""
     get_protocol(protocol := protocol or "ruler").prepare()
-    tests = [(own.label, items(own, "test", limit)) for own in map(Dataset.load, folders)]
+    tests = [
+        (dataset.label, items(dataset, "test", limit)) for dataset in map(Dataset.load, folders)
+    ]
     models = [methods.load(path) for path in paths]
     groups: list[list[SavedOutputs]] = []
     for label, clusters in tests:
@@ -174,8 +176,8 @@ def compare(runs: list[SavedOutputs], judge: bool = False) -> Comparison:
             for r in runs
         },
         differences={
-            name: {figure: own[figure].minus(base[figure]) for figure in own if figure in base}
-            for name, own in [*tallies.items(), ("Copy", copy)][1:]
+            name: {figure: row[figure].minus(base[figure]) for figure in row if figure in base}
+            for name, row in [*tallies.items(), ("Copy", copy)][1:]
         },
     )
 

@@ -192,8 +192,8 @@ def count_leakage(model: Path | str, clusters: Sequence[Cluster]) -> int:
         (p for f in (model, model.parent) if (p := f / TRAINING_HASHES).is_file()), None
     ):
         content = path.read_bytes()
-        seen = {content[at : at + HASH_BYTES] for at in range(0, len(content), HASH_BYTES)}
-        if leaks := sum(not seen.isdisjoint(map(_hash, own)) for own in clusters):
+        trained_on = {content[at : at + HASH_BYTES] for at in range(0, len(content), HASH_BYTES)}
+        if leaks := sum(not trained_on.isdisjoint(map(_hash, cluster)) for cluster in clusters):
             log.warning(
                 "Leak: %d of these %d items share a sentence with the training split of %s. "
                 "Its scores on them reward memory.",

@@ -29,16 +29,16 @@ def colour(number: int) -> str:
 
 def meaning_against_novelty(scores: Mapping[int, Mapping[str, Any]]) -> str:
     """By run number. Meaning is the judge's if every run has it, and else BLEU."""
-    judged = all("kept" in own for own in scores.values())
+    judged = all("kept" in row for row in scores.values())
     meaning = "kept" if judged else "bleu"
     axes = _axes(6, 3.8)
-    points = [(str(number), colour(number), own) for number, own in scores.items()]
+    points = [(str(number), colour(number), row) for number, row in scores.items()]
     if not judged:
         points.append(("Copy", COPY, points[0][2]["copy"]))
-    for label, shade, own in points:
-        x, y = 100 - own["self_bleu"], own[meaning]
-        axes.hlines(y, *(100 - end for end in own["intervals"]["self_bleu"]), color=shade)
-        axes.vlines(x, *own["intervals"][meaning], color=shade)
+    for label, shade, row in points:
+        x, y = 100 - row["self_bleu"], row[meaning]
+        axes.hlines(y, *(100 - end for end in row["intervals"]["self_bleu"]), color=shade)
+        axes.vlines(x, *row["intervals"][meaning], color=shade)
         axes.scatter(x, y, color=shade, zorder=3)
         axes.annotate(label, (x, y), (5, 5), textcoords="offset points", color=shade)
     axes.set_xlim(-4, 104)
@@ -97,13 +97,13 @@ def page(sections: Sequence[tuple[Comparison, dict[str, list[list[str]]]]]) -> s
         numbers=numbers,
         colour=colour,
         sections=[_section(comparison, tables, numbers) for comparison, tables in sections],
-        curves={metric: training_curves(own) for metric, own in curves.items()},
+        curves={metric: training_curves(by_run) for metric, by_run in curves.items()},
     )
 
 
 def _section(comparison: Comparison, tables: object, numbers: dict[str, int]) -> dict[str, Any]:
     runs = comparison.runs
-    scores = {numbers[name]: own for name, own in comparison.scores.items()}
+    scores = {numbers[name]: row for name, row in comparison.scores.items()}
     return {
         "comparison": comparison,
         "tables": tables,
@@ -134,7 +134,7 @@ def render(comparisons: Sequence[Comparison], style: str) -> str:
     if style == "html":
         from paralab.evaluation.page import page  # matplotlib is slow to load
 
-        return page([(own, tables(own)) for own in comparisons])
+        return page([(comparison, tables(comparison)) for comparison in comparisons])
     if style == "json":
         return json.dumps(list(map(_as_object, comparisons)))
     parts = []
@@ -148,7 +148,7 @@ def render(comparisons: Sequence[Comparison], style: str) -> str:
 def tables(comparison: Comparison) -> dict[str, list[list[str]]]:
     """By caption."""
     differences = comparison.differences
-    tested = [figure for figure in TESTED if any(figure in own for own in differences.values())]
+    tested = [figure for figure in TESTED if any(figure in row for row in differences.values())]
     caption = (
         f"Differences from {comparison.runs[0].name}, with 95% intervals and p-values from a "
         f"paired bootstrap of {RESAMPLES:,} resamples"
@@ -157,7 +157,7 @@ def tables(comparison: Comparison) -> dict[str, list[list[str]]]:
         f"{comparison.title}; ± is half the 95% interval": score_cells(comparison.scores),
         caption: [
             ["", *(HEADINGS[figure] for figure in tested)],
-            *([name, *(_cell(own.get(f)) for f in tested)] for name, own in differences.items()),
+            *([name, *(_cell(row.get(f)) for f in tested)] for name, row in differences.items()),
         ],
     }
 
@@ -175,7 +175,7 @@ def _as_object(comparison: Comparison) -> dict[str, Any]:
         "scores": comparison.scores,
         "baseline": comparison.runs[0].name,
         "differences": {
-            name: {figure: found._asdict() for figure, found in own.items()}
-            for name, own in comparison.differences.items()
+            name: {figure: found._asdict() for figure, found in row.items()}
+            for name, row in comparison.differences.items()
         },
     }

@@ -126,5 +126,5 @@ def score(
 
 
 def figures(tallies: Mapping[str, Tally]) -> dict[str, Any]:
-    intervals = {name: own.interval for name, own in tallies.items()}
-    return {name: own.value for name, own in tallies.items()} | {"intervals": intervals}
+    intervals = {name: counts.interval for name, counts in tallies.items()}
+    return {name: counts.value for name, counts in tallies.items()} | {"intervals": intervals}

@@ -68,22 +68,26 @@ def export(
         )
     rng = random.Random(seed)
     sources = rng.sample(shared, items)
-    pairs = sorted({(source, own[source]) for own in outputs.values() for source in sources})
+    pairs = sorted(
+        {(source, by_source[source]) for by_source in outputs.values() for source in sources}
+    )
     # No seed: a sheet from another export must never fit this key.
     ids = {pair: f"p{secrets.token_hex(5)}" for pair in pairs}
     key = {
         "format_version": 1,
         "criteria": list(CRITERIA[criteria]),
-        "systems": {name: [ids[s, own[s]] for s in sources] for name, own in outputs.items()},
+        "systems": {
+            name: [ids[s, by_source[s]] for s in sources] for name, by_source in outputs.items()
+        },
         "rows": {ids[pair]: pair for pair in pairs},
     }
     names = [f"sheet-{number}.xlsx" for number in range(1, raters + 1)]
-    with staged(out) as draft:
-        draft.mkdir()
-        write_text(draft / KEY, json.dumps(key, indent=1) + "\n")
+    with staged(out) as staging:
+        staging.mkdir()
+        write_text(staging / KEY, json.dumps(key, indent=1) + "\n")
         for name in names:
             rows = [(ids[pair], *pair) for pair in rng.sample(pairs, len(pairs))]
-            _workbook(rows, CRITERIA[criteria]).save(draft / name)
+            _workbook(rows, CRITERIA[criteria]).save(staging / name)
     return [out / name for name in names]
 
 
@@ -147,8 +151,8 @@ def read(folder: Path, paths: Sequence[Path] = ()) -> dict[str, dict[str, Summar
     if not sheets:
         raise ParalabError(f"No sheet holds a rating. Save the filled sheets into {folder}.")
     return {
-        system: {c: _summary([(row, c) for row in own], list(sheets.values())) for c in criteria}
-        for system, own in systems.items()
+        system: {c: _summary([(row, c) for row in ids], list(sheets.values())) for c in criteria}
+        for system, ids in systems.items()
     }
 
 
@@ -162,22 +166,22 @@ def cohens_kappa(pairs: Sequence[tuple[int, int]]) -> float | None:
 
 def render(results: dict[str, dict[str, Summary]], style: str) -> str:
     if style == "json":
-        return json.dumps({s: {c: own[c]._asdict() for c in own} for s, own in results.items()})
+        return json.dumps({s: {c: row[c]._asdict() for c in row} for s, row in results.items()})
     criteria = next(iter(results.values()))
     cells = [["", *(text for criterion in criteria for text in (criterion, "kappa", "ratings"))]]
-    for system, own in results.items():
+    for system, row in results.items():
         cells.append([system])
-        for mean, kappa, count in own.values():
+        for mean, kappa, count in row.values():
             cells[-1] += [*("-" if x is None else f"{x:z.2f}" for x in (mean, kappa)), str(count)]
     return table(cells, style)
 
 
 def _check_raters_differ(path: Path, sheet: Sheet, others: dict[Path, Sheet]) -> None:
     """A rater who is counted twice inflates kappa."""
-    for other, own in others.items():
-        if other.stem == path.stem and (other.parent == path.parent or own == sheet):
+    for other, other_sheet in others.items():
+        if other.stem == path.stem and (other.parent == path.parent or other_sheet == sheet):
             raise ParalabError(f"{path} and {other} are one rater's sheet. Name only one of them.")
-        if own == sheet:
+        if other_sheet == sheet:
             log.warning("%s and %s agree on everything. If one is a copy, remove it.", path, other)
 
 
@@ -201,16 +205,16 @@ def _read_sheet(path: Path, criteria: list[str], ids: set[str]) -> Sheet:
     for row in found.rows:
         if row.is_empty or found.repeats_header(row):
             continue
-        own, *ratings = map(row.text, columns)
-        if row.misfit or own not in ids:
+        row_id, *ratings = map(row.text, columns)
+        if row.misfit or row_id not in ids:
             raise ParalabError(
                 f"{found.where(row)}: this row was edited or repeated, or the sheet is from "
-                f"another export. Its id is {own[:20]!r}. Change only the ratings."
+                f"another export. Its id is {row_id[:20]!r}. Change only the ratings."
             )
-        ids.remove(own)
+        ids.remove(row_id)
         for criterion, rating in zip(criteria, ratings, strict=True):
             if re.fullmatch(rf"[{LOWEST}-{HIGHEST}]([.,]0+)?", rating):
-                sheet[own, criterion] = int(rating[0])
+                sheet[row_id, criterion] = int(rating[0])
             elif rating:
                 raise ParalabError(
                     f"{found.where(row)}: the {criterion} is {rating[:20]!r}. Give a whole number "

@@ -45,7 +45,7 @@ def score_cells(rows: Mapping[str, Scores]) -> list[list[str]]:
             "These scores do not compare, because their signatures differ. "
             f"Score every system on the same items under one protocol.{listing}"
         )
-    figures = [figure for figure in HEADINGS if any(figure in own for own in rows.values())]
+    figures = [figure for figure in HEADINGS if any(figure in row for row in rows.values())]
     named = [*rows.items(), ("Copy", next(iter(rows.values()))["copy"])]
     return [
         ["", *(HEADINGS[figure] for figure in figures)],

@@ -158,14 +158,16 @@ class Masked:
         hidden = [False] * len(text)
         for found in part.finditer(text):
             hidden[slice(*found.span())] = [True] * len(found[0])
-        words = groupby(
-            zip(text, hidden, strict=True),
-            lambda own: own[1] or own[0] in "_+#" or own[0].isalnum(),
-        )
-        runs = (list(zip(*run, strict=True)) for _, run in words)
-        return "".join(
-            self._name("".join(run)) if any(flags) else "".join(run) for run, flags in runs
-        )
+
+        def is_in_word(i: int) -> bool:
+            return hidden[i] or text[i] in "_+#" or text[i].isalnum()
+
+        pieces = []
+        for _, group in groupby(range(len(text)), is_in_word):
+            positions = list(group)
+            span = slice(positions[0], positions[-1] + 1)
+            pieces.append(self._name(text[span]) if any(hidden[span]) else text[span])
+        return "".join(pieces)
 
     def _spell(self, chunk: str, can_write: Callable[[str], bool]) -> str:
         for word in split_chunks(chunk):

@@ -62,9 +62,11 @@ class CTranslate2:
 
     def _ended(self, result: Any, limit: int, penalty: float) -> list[Hypothesis]:
         return [
-            Hypothesis(self.tokenizer.convert_tokens_to_ids(own[:-1]), score * len(own) ** penalty)
-            for own, score in zip(result.hypotheses, result.scores, strict=True)
-            if own[-1:] == [self.tokenizer.eos_token] and len(own) <= limit
+            Hypothesis(
+                self.tokenizer.convert_tokens_to_ids(pieces[:-1]), score * len(pieces) ** penalty
+            )
+            for pieces, score in zip(result.hypotheses, result.scores, strict=True)
+            if pieces[-1:] == [self.tokenizer.eos_token] and len(pieces) <= limit
         ]
 
     def _vocabulary_map(self, common: Sequence[int], folder: str) -> str | None:

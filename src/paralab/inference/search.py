@@ -57,9 +57,9 @@ class Dips:
         """
         grams = list(map(_grams, pool))
         all_grams = len(set().union(*grams)) or 1
-        overlap = [len(own & self._grams) / (len(own) or 1) for own in grams]
-        nearness = [sum(self._nearness[t] for t in own) / (len(own) or 1) for own in pool]
-        coverage = [sum(_dice(own, other) for other in grams) / len(pool) for own in grams]
+        overlap = [len(ngrams & self._grams) / (len(ngrams) or 1) for ngrams in grams]
+        nearness = [sum(self._nearness[t] for t in tokens) / (len(tokens) or 1) for tokens in pool]
+        coverage = [sum(_dice(ngrams, other) for other in grams) / len(pool) for ngrams in grams]
 
         def value(chosen: list[int]) -> float:
             fidelity = sum(math.sqrt(sum(x[i] for i in chosen) / size) for x in (overlap, nearness))
@@ -159,8 +159,8 @@ def search(
     ranked = order.argsort(descending=True, stable=True) + first_place[:, None]
     written, ends, final = tokens.tolist(), lengths.long().tolist(), scores.tolist()
     return [
-        [Hypothesis(written[p][1 : ends[p]], final[p]) for p in own if final[p] > -torch.inf]
-        for own in ranked.tolist()
+        [Hypothesis(written[p][1 : ends[p]], final[p]) for p in beam if final[p] > -torch.inf]
+        for beam in ranked.tolist()
     ]
 
 
@@ -182,8 +182,8 @@ def _diverse(
         pool = order[i][: min(POOL * width, int(ranks[i].isfinite().sum()))]
         rows = ([*tokens[i * width + p // width, 1:].tolist(), int(following[i, p])] for p in pool)
         texts = [[token for token in row if token != end] for row in rows]
-        own = chooser.choose(texts, list(range(ended[i].sum())), width, settings.fidelity)
-        chosen.append([pool[k] for k in own] + order[i][len(pool) : width])
+        picked = chooser.choose(texts, list(range(ended[i].sum())), width, settings.fidelity)
+        chosen.append([pool[k] for k in picked] + order[i][len(pool) : width])
     return tokens.new_tensor(chosen)
 
 

@@ -64,11 +64,11 @@ class ExpectedBleu:
 
 def _grams(words: Words, n: int) -> Iterator[tuple[Words, int]]:
     """Each with the number of times that it came before, which clips repeats as BLEU does."""
-    seen: dict[Words, int] = {}
+    repeats: dict[Words, int] = {}
     for start in range(len(words) - n + 1):
         gram = words[start : start + n]
-        seen[gram] = seen.get(gram, -1) + 1
-        yield gram, seen[gram]
+        repeats[gram] = repeats.get(gram, -1) + 1
+        yield gram, repeats[gram]
 
 
 # How much a word says, from 0 to 1.
@@ -137,7 +137,9 @@ def _distinct(source: str, candidates: Iterable[Candidate]) -> list[Candidate]:
         if not first.rule and split_words(first.text) == split_words(candidate.text):
             distinct[key] = first._replace(rule=candidate.rule)
     return [
-        own for key, own in distinct.items() if alphanumeric_key(key) and key != strict_key(source)
+        kept
+        for key, kept in distinct.items()
+        if alphanumeric_key(key) and key != strict_key(source)
     ]
 
 

@@ -114,7 +114,7 @@ class GeneratorDecodingSettings(DecodingSettings):
         require(0 <= self.beam <= 256, "beam must be from 0 to 256")
 
     def departures(self, preset: Preset) -> dict[str, Any]:
-        own: dict[str, Any] = {} if preset == "best" else {"beam": 0}
+        changes: dict[str, Any] = {} if preset == "best" else {"beam": 0}
         if self.search.strategy == "dips":  # it is a method of its own, which no preset undoes
-            own["search.strategy"] = "dips"
-        return super().departures(preset) | own
+            changes["search.strategy"] = "dips"
+        return super().departures(preset) | changes

@@ -248,11 +248,11 @@ class Separator(nn.Module):
     ) -> tuple[Tensor, list[KeysValues]]:
         done = past[0].shape[3] if past else 0
         positions = done + torch.arange(tokens.shape[1], device=tokens.device)
-        x, seen = self.encoder.embed(tokens) + sinusoids(positions, self.width), []
+        x, updated = self.encoder.embed(tokens) + sinusoids(positions, self.width), []
         for i, layer in enumerate(self.layers):
-            x, own = layer(x, vector, None, past[i] if past else None)
-            seen.append(own)
-        return self.norm(x), seen
+            x, keys_values = layer(x, vector, None, past[i] if past else None)
+            updated.append(keys_values)
+        return self.norm(x), updated
 
     def _logits(self, x: Tensor) -> Tensor:
         return F.linear(x, self.encoder.embedding.weight, self.word_bias).float()

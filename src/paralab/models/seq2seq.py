@@ -38,7 +38,7 @@ class T5Decoder:
             attention, real = block.layer[1].EncDecAttention, memory[visible]
             both = memory.new_zeros(2, *visible.shape, attention.inner_dim)
             both[:, visible] = torch.stack([attention.k(real), attention.v(real)])
-            keys, values = (own.contiguous() for own in self._split(both))
+            keys, values = (half.contiguous() for half in self._split(both))
             source.append((keys.float(), values))  # once, and not at each step
         inputs = torch.arange(len(memory), device=memory.device)
         past = [values[..., :0, :].expand(2, -1, -1, -1, -1) for _, values in source]
@@ -48,22 +48,24 @@ class T5Decoder:
         length = state.past[0].shape[3] + 1
         bias = self.stack.block[0].layer[0].SelfAttention.compute_bias(length, length)[:, :, -1:]
         # The rows of an input read the source together, like the positions of one text.
-        owned = F.one_hot(state.inputs, len(state.padding)).cumsum(0)
-        seats = state.inputs, owned.gather(1, state.inputs[:, None])[:, 0] - 1
-        grid = len(state.padding), int(owned.max())
+        row_counts = F.one_hot(state.inputs, len(state.padding)).cumsum(0)
+        seats = state.inputs, row_counts.gather(1, state.inputs[:, None])[:, 0] - 1
+        grid = len(state.padding), int(row_counts.max())
 
         x, past = self.stack.embed_tokens(pieces)[:, None], []
         for block, source, before in zip(self.stack.block, state.source, state.past, strict=True):
-            own, cross, feed = block.layer
-            attention, normed = own.SelfAttention, own.layer_norm(x)
+            self_layer, cross_layer, feed_forward = block.layer
+            attention, normed = self_layer.SelfAttention, self_layer.layer_norm(x)
             latest = self._split(torch.stack([attention.k(normed), attention.v(normed)]))
             past.append(torch.cat([before, latest], dim=3))
             x = x + attention.o(self._attend(attention.q(normed), past[-1], bias))
 
-            attention = cross.EncDecAttention
-            queries = attention.q(cross.layer_norm(x))[:, 0]
+            attention = cross_layer.EncDecAttention
+            queries = attention.q(cross_layer.layer_norm(x))[:, 0]
             seated = queries.new_zeros(*grid, queries.shape[1]).index_put_(seats, queries)
-            x = feed(x + attention.o(self._attend(seated, source, state.padding)[seats][:, None]))
+            x = feed_forward(
+                x + attention.o(self._attend(seated, source, state.padding)[seats][:, None])
+            )
         return self.stack.final_layer_norm(x)[:, 0] * self.scale, state._replace(past=past)
 
     def _attend(self, queries: Tensor, memory: Any, bias: Tensor) -> Tensor:
@@ -79,7 +81,7 @@ ENCODED_TOGETHER = 16
 _HOOKED = Lock()
 
 
-class DecoderState(NamedTuple):
+class PretrainedState(NamedTuple):
     memory: Tensor  # [rows, source length, width]
     visible: Tensor  # [rows, source length]
     cache: Any  # transformers' keys and values; None before the first step
@@ -102,7 +104,7 @@ class PretrainedDecoder:
 
     def read(self, source: Tensor, visible: Tensor, pieces: Tensor) -> Tensor:
         """What the output layer gets after each of `pieces`: [batch, length, width]."""
-        state = DecoderState(self._encode(source, visible), visible, None)
+        state = PretrainedState(self._encode(source, visible), visible, None)
         return self._run(pieces, state, use_cache=False)[0]
 
     def start(self, source: Tensor, visible: Tensor) -> Any:
@@ -114,7 +116,9 @@ class PretrainedDecoder:
             group = self._encode(source[rows, :end], visible[rows, :end])
             groups.append(F.pad(group, (0, 0, 0, source.shape[1] - end)))
         memory = torch.cat(groups)[order.argsort()]
-        return self._t5.start(memory, visible) if self._t5 else DecoderState(memory, visible, None)
+        return (
+            self._t5.start(memory, visible) if self._t5 else PretrainedState(memory, visible, None)
+        )
 
     def step(self, pieces: Tensor, state: Any) -> tuple[Tensor, Any]:
         """The same after one more piece: [rows] -> [rows, width]."""
@@ -133,7 +137,7 @@ class PretrainedDecoder:
     def _encode(self, source: Tensor, visible: Tensor) -> Tensor:
         return self.model.get_encoder()(input_ids=source, attention_mask=visible.long())[0]
 
-    def _run(self, pieces: Tensor, state: DecoderState, use_cache: bool) -> tuple[Tensor, Any]:
+    def _run(self, pieces: Tensor, state: PretrainedState, use_cache: bool) -> tuple[Tensor, Any]:
         states = []
 
         def intercept(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
@@ -159,7 +163,7 @@ class Choices(NamedTuple):
     """The output layer, cut down to what each row may write."""
 
     common: Tensor  # [common pieces, width]
-    own: Tensor  # [rows, source length], as pieces
+    source_pieces: Tensor  # [rows, source length]
     offsets: Tensor  # [rows, tokens]: the bias, or minus infinity for a token that is not offered
 
 
@@ -168,8 +172,8 @@ class FineTunedState(NamedTuple):
     decoder: Any
 
     def select(self, rows: Tensor) -> Self:
-        common, own, offsets = self.choices
-        return type(self)(Choices(common, own[rows], offsets[rows]), self.decoder.select(rows))
+        common, pieces, offsets = self.choices
+        return type(self)(Choices(common, pieces[rows], offsets[rows]), self.decoder.select(rows))
 
 
 class FineTuned(nn.Module):
@@ -218,7 +222,9 @@ class FineTuned(nn.Module):
         """The loss of each target token, [batch, length]; 0 at padding."""
         choices = self._choices(source)
         before = self._pieces(F.pad(target[:, :-1], (1, 0), value=START), choices)
-        logits = self._logits(self.decoder.read(choices.own, source != PAD, before), choices)
+        logits = self._logits(
+            self.decoder.read(choices.source_pieces, source != PAD, before), choices
+        )
         return F.cross_entropy(
             logits.flatten(0, 1),
             target.clamp(min=PAD).flatten(),
@@ -228,7 +234,7 @@ class FineTuned(nn.Module):
 
     def encode(self, source: Tensor) -> FineTunedState:
         choices = self._choices(source)
-        return FineTunedState(choices, self.decoder.start(choices.own, source != PAD))
+        return FineTunedState(choices, self.decoder.start(choices.source_pieces, source != PAD))
 
     def step(self, tokens: Tensor, state: FineTunedState) -> tuple[Tensor, FineTunedState]:
         pieces = self._pieces(tokens[:, None], state.choices)[:, 0]
@@ -237,25 +243,25 @@ class FineTuned(nn.Module):
         return logits.log_softmax(-1), state._replace(decoder=decoder)
 
     def _choices(self, source: Tensor) -> Choices:
-        own = (source - 1).clamp(min=0)
-        columns = torch.cat([self.common.expand(len(own), -1), own], dim=1)
+        pieces = (source - 1).clamp(min=0)
+        columns = torch.cat([self.common.expand(len(pieces), -1), pieces], dim=1)
         bias = self.decoder.output_bias()
         offsets = torch.zeros_like(columns) if bias is None else bias[columns]
         # A piece has one token: its common one, or else its first position.
-        repeated = (own[:, :, None] == own[:, None]).tril(-1).any(-1)
-        spare = (source == PAD) | repeated | torch.isin(own, self.common)
+        repeated = (pieces[:, :, None] == pieces[:, None]).tril(-1).any(-1)
+        spare = (source == PAD) | repeated | torch.isin(pieces, self.common)
         banned = F.pad(spare, (self.first_position, 0))
         banned[:, :FIRST_COMMON] = True
         weights = self.model.get_output_embeddings().weight[self.common]
-        return Choices(weights, own, offsets.float().masked_fill(banned, -torch.inf))
+        return Choices(weights, pieces, offsets.float().masked_fill(banned, -torch.inf))
 
     def _pieces(self, tokens: Tensor, choices: Choices) -> Tensor:
-        own = choices.own.gather(1, (tokens - self.first_position).clamp(min=0))
+        copied = choices.source_pieces.gather(1, (tokens - self.first_position).clamp(min=0))
         common = self.common[tokens.clamp(0, self.first_position - 1)]
-        known = torch.where(tokens < self.first_position, common, own)
+        known = torch.where(tokens < self.first_position, common, copied)
         return torch.where(tokens < 0, -1 - tokens, known)
 
     def _logits(self, states: Tensor, choices: Choices) -> Tensor:
-        own = F.embedding(choices.own, self.model.get_output_embeddings().weight)
-        logits = torch.cat([F.linear(states, choices.common), states @ own.mT], dim=-1)
+        copyable = F.embedding(choices.source_pieces, self.model.get_output_embeddings().weight)
+        logits = torch.cat([F.linear(states, choices.common), states @ copyable.mT], dim=-1)
         return logits.float() + choices.offsets[:, None]

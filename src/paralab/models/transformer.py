@@ -67,12 +67,16 @@ class Attention(nn.Module):
         return self.key_value(x).unflatten(-1, (2, self.heads, -1)).permute(0, 2, 3, 1, 4)
 
     def forward(
-        self, x: Tensor, seen: KeysValues, visible: Tensor | None = None, causal: bool = False
+        self,
+        x: Tensor,
+        keys_values: KeysValues,
+        visible: Tensor | None = None,
+        causal: bool = False,
     ) -> Tensor:
         """x: [batch, length, width]. visible: [batch, keys], false at padding."""
         query = self.query(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
         mask = None if visible is None else visible[:, None, None]
-        keys, values = seen.unbind(1)
+        keys, values = keys_values.unbind(1)
         mixed = F.scaled_dot_product_attention(query, keys, values, mask, is_causal=causal)
         return self.out(mixed.transpose(1, 2).flatten(2))
 
@@ -114,12 +118,12 @@ class DecoderLayer(nn.Module):
     ) -> tuple[Tensor, KeysValues]:
         """Decode a whole prefix, or, given the `past`, one more position."""
         normed = self.norm(x)
-        seen = self.attention.keys_values(normed)
+        keys_values = self.attention.keys_values(normed)
         if past is not None:
-            seen = torch.cat([past, seen], dim=3)
-        x = x + self.dropout(self.attention(normed, seen, causal=past is None))
+            keys_values = torch.cat([past, keys_values], dim=3)
+        x = x + self.dropout(self.attention(normed, keys_values, causal=past is None))
         x = x + self.dropout(self.source_attention(self.source_norm(x), source, visible))
-        return x + self.dropout(self.feed_forward(x)), seen
+        return x + self.dropout(self.feed_forward(x)), keys_values
 
 
 class Encoder(nn.Module):
@@ -262,12 +266,14 @@ class CopyTransformer(nn.Module):
 
     def state(self, tokens: Tensor, memory: Tensor) -> DecoderState:
         """Before the first step. `memory` has a vector for each of `tokens`."""
-        seen = [
+        source = [
             layer.source_attention.keys_values(memory)
             for layer in self.layers
             if isinstance(layer, DecoderLayer)
         ]
-        return DecoderState(tokens, self.pointer_key(memory) if self.copying else memory, seen, [])
+        return DecoderState(
+            tokens, self.pointer_key(memory) if self.copying else memory, source, []
+        )
 
     def step(self, tokens: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
         """Log-probabilities of what follows `tokens`: [rows] -> [rows, vocabulary]."""
@@ -284,10 +290,10 @@ class CopyTransformer(nn.Module):
         x = self.encoder.embed(tokens) + sinusoids(positions, self.width)
         past = []
         for i, layer in enumerate(self.layers):
-            x, seen = layer(
+            x, keys_values = layer(
                 x, state.source[i], state.tokens != PAD, state.past[i] if done else None
             )
-            past.append(seen)
+            past.append(keys_values)
         return self.norm(x), state._replace(past=past)
 
     def _point(self, x: Tensor, state: DecoderState) -> tuple[Tensor, Tensor]:

@@ -28,13 +28,13 @@ class Paragraph:
     def __init__(self, text: str, keep: Sequence[str] = (), whole: bool = False) -> None:
         """With `whole`, all of it counts as one sentence."""
         self.text = text
-        patterns = [] if whole else [VERBATIM, *(pattern(own, any_case=True) for own in keep)]
-        terms = [found.span() for own in patterns for found in own.finditer(text)]
-        opening = _BULLET.match(text)
-        start = opening.end() if opening else 0
+        patterns = [] if whole else [VERBATIM, *(pattern(phrase, any_case=True) for phrase in keep)]
+        terms = [found.span() for term in patterns for found in term.finditer(text)]
+        bullet = _BULLET.match(text)
+        start = bullet.end() if bullet else 0
         end = max(start, len(text.rstrip()))
         # An emoji after the last mark is no sentence.
-        last_word = max((i for i, own in enumerate(text) if own.isalnum()), default=0)
+        last_word = max((i for i, character in enumerate(text) if character.isalnum()), default=0)
         gaps = [
             gap.span()
             for gap in (() if whole else _GAP.finditer(text, start, end))

@@ -1,4 +1,4 @@
-"""From words back to text, as its writer spelled it."""
+"""From words back to text, with the capitals and spacing of the source."""
 
 from collections.abc import Mapping, Sequence
 
@@ -37,11 +37,11 @@ class Sentence:
     def restore(self, words: Words, spelling: Mapping[str, str]) -> str:
         """Write `words`, a rewording of this sentence, with this sentence's capitals."""
         pieces: list[Piece] = list(words)
-        for run in shared_spans(self.words, words):
-            for offset in range(run.length):
-                pieces[run.target + offset] = run.source + offset
+        for span in shared_spans(self.words, words):
+            for offset in range(span.length):
+                pieces[span.target + offset] = span.source + offset
         # A word used twice keeps its spelling too; a capital that only opened a sentence goes.
-        own = {
+        in_source = {
             word: written
             for i, (word, written) in enumerate(zip(self.words, self.written, strict=True))
             if word not in spelling or not self.starts_sentence(i) or not written.istitle()
@@ -50,7 +50,7 @@ class Sentence:
             inside = j > 0 and words[j - 1] not in SENTENCE_ENDS
             if isinstance(piece, int) and inside and self.starts_sentence(piece):
                 pieces[j] = words[j]
-        return self.render(pieces, {w: own.get(w, spelling.get(w, w)) for w in words})
+        return self.render(pieces, {w: in_source.get(w, spelling.get(w, w)) for w in words})
 
     def recase(self, other: "Sentence") -> str:
         """The text of `other`, a rewording, with this sentence's spelling of the words they share.

@@ -55,9 +55,9 @@ def pattern(term: str, any_case: bool = False) -> regex.Pattern[str]:
     """Finds `term` whole: neither "C" in "C++" nor "3" in "3.50"."""
     term = term.strip()
     body = r"\s+".join(map(regex.escape, term.split()))
-    opening = r"(?<![\p{Latin}\d_]|\d[.,])" if term[0].isalnum() else ""
-    closing = r"(?![\p{Latin}\d_+#]|[.,]\d)" if term[-1].isalnum() else ""
-    return regex.compile(opening + body + closing, regex.IGNORECASE if any_case else 0)
+    before = r"(?<![\p{Latin}\d_]|\d[.,])" if term[0].isalnum() else ""
+    after = r"(?![\p{Latin}\d_+#]|[.,]\d)" if term[-1].isalnum() else ""
+    return regex.compile(before + body + after, regex.IGNORECASE if any_case else 0)
 
 
 def count_term(text: str, term: str) -> int:
@@ -90,11 +90,13 @@ def _names(sentence: Sentence) -> Iterator[str]:
         return acronym or homonym or (written[i][0].isupper() and words[i] not in STOPWORDS)
 
     for named, group in groupby(range(len(words)), is_name):
-        run = list(group)
+        positions = list(group)
         if named and (
-            run[1:] or not sentence.starts_sentence(run[0]) or not written[run[0]].istitle()
+            positions[1:]
+            or not sentence.starts_sentence(positions[0])
+            or not written[positions[0]].istitle()
         ):
-            yield sentence.render(run)
+            yield sentence.render(positions)
 
 
 def is_shouted(text: str) -> bool:

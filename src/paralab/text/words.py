@@ -83,25 +83,25 @@ class SharedSpan(NamedTuple):
 
 
 def shared_spans(source: Words, target: Sequence[str | None]) -> list[SharedSpan]:
-    """Runs that do not overlap on either side, longest first. `None` matches nothing."""
+    """Spans that do not overlap on either side, longest first. `None` matches nothing."""
     positions: dict[str | None, list[int]] = {}
     for i, source_word in enumerate(source):
         positions.setdefault(source_word, []).append(i)
     free = {(i, j) for j, word in enumerate(target) for i in positions.get(word, ())}
-    runs = []
+    spans = []
     while free:
         lengths: dict[tuple[int, int], int] = {}
         for i, j in sorted(free, reverse=True):
             lengths[i, j] = lengths.get((i + 1, j + 1), 0) + 1
         start = min(lengths, key=lambda cell: (-lengths[cell], cell))
-        run = SharedSpan(*start, lengths[start])
-        runs.append(run)
+        span = SharedSpan(*start, lengths[start])
+        spans.append(span)
         free = {
             (i, j)
             for i, j in free
-            if not (0 <= i - run.source < run.length or 0 <= j - run.target < run.length)
+            if not (0 <= i - span.source < span.length or 0 <= j - span.target < span.length)
         }
-    return runs
+    return spans
 
 
 _lines = files("paralab.text").joinpath("stopwords.txt").read_text(encoding="utf-8").splitlines()

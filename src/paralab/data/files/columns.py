@@ -73,11 +73,11 @@ def describe(table: Table) -> str:
 
 
 def require_no_doubt(table: Table, flag: str) -> None:
-    if own := table.doubt:
-        cells = " | ".join(str(cell) for cell in own.cells if cell)
+    if record := table.doubt:
+        cells = " | ".join(str(cell) for cell in record.cells if cell)
         raise ParalabError(
-            f"{table.file}, line {own.line} may be a header: it reads {cells[:100]!r}. If it is, "
-            f"give {flag} a name from it, or add --header. If it is a row, add --no-header."
+            f"{table.file}, line {record.line} may be a header: it reads {cells[:100]!r}. If it "
+            f"is, give {flag} a name from it, or add --header. If it is a row, add --no-header."
         )
 
 
@@ -158,22 +158,33 @@ def _fitting(table: Table) -> Iterator[Row]:
         yield row
 
 
-def read_aligned(sources: Sequence[Column]) -> list[list[list[str]]]:
+def read_aligned(columns: Sequence[Column]) -> list[list[list[str]]]:
     """Each item's texts, from each file. Blank lines after the last text of all do not count."""
-    if any(not own._replace(header=None).is_lines for own in sources):  # --header is the tables'
-        sources = [s if not (bare := s._replace(header=None)).is_lines else bare for s in sources]
-    references = {s.file.path.resolve() for s in sources if s.is_lines and s.usual is REFERENCE}
-    for own in sources:
-        if own.is_lines and own.usual is not REFERENCE and own.file.path.resolve() in references:
-            raise ParalabError(f"{own.path} cannot be its own references. Give another file.")
+    if any(
+        not column._replace(header=None).is_lines for column in columns
+    ):  # --header is the tables'
+        columns = [s if not (bare := s._replace(header=None)).is_lines else bare for s in columns]
+    references = {s.file.path.resolve() for s in columns if s.is_lines and s.usual is REFERENCE}
+    for column in columns:
+        if (
+            column.is_lines
+            and column.usual is not REFERENCE
+            and column.file.path.resolve() in references
+        ):
+            raise ParalabError(f"{column.path} cannot be its own references. Give another file.")
     taken: Taken = {}
-    named_first = sorted(sources, key=lambda own: own.name is None)
-    read = {own: [[s.strip() for s in texts] for texts in own.read(taken)] for own in named_first}
+    named_first = sorted(columns, key=lambda column: column.name is None)
+    read = {
+        column: [[s.strip() for s in texts] for texts in column.read(taken)]
+        for column in named_first
+    }
     for path, roles in taken.items():
         log.info("%s: %s", path.name, ", ".join(f"{flag} {key}" for key, flag in roles.items()))
-    files = [read[own] for own in sources]
-    count = max((i + 1 for items in files for i, own in enumerate(items) if any(own)), default=0)
+    files = [read[column] for column in columns]
+    count = max(
+        (i + 1 for items in files for i, texts in enumerate(items) if any(texts)), default=0
+    )
     if any(len(items) < count for items in files):
-        found = ", ".join(f"{own.path} has {len(read[own]):,}" for own in sources)
+        found = ", ".join(f"{column.path} has {len(read[column]):,}" for column in columns)
         raise ParalabError(f"The files must have a line or row for each item, but {found}.")
     return [list(item) for item in zip(*(items[:count] for items in files), strict=True)]

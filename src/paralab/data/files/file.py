@@ -1,4 +1,4 @@
-"""Users' files, wherever they lie: loose or in an archive, compressed or not, in any encoding."""
+"""Users' files: on disk, in an archive or online; compressed or not; in any encoding."""
 
 import hashlib
 import io
@@ -48,11 +48,11 @@ class File(NamedTuple):
     def open(self) -> Iterator[Any]:
         """Its bytes, uncompressed. They are never read twice, so that pipes work."""
         source = 0 if self.path == STDIN else self.path
-        with explained(self), open(source, "rb", SAMPLE_BYTES, closefd=source != 0) as loose:
+        with explained(self), open(source, "rb", SAMPLE_BYTES, closefd=source != 0) as raw:
             stream: Any = xopen(
-                self.archive.open(self.member) if self.member else loose, "rb", threads=0
+                self.archive.open(self.member) if self.member else raw, "rb", threads=0
             )
-            yield stream if stream is loose else io.BufferedReader(stream, SAMPLE_BYTES)
+            yield stream if stream is raw else io.BufferedReader(stream, SAMPLE_BYTES)
 
     def encoding(self) -> str:
         with self.open() as stream:
@@ -95,7 +95,7 @@ def find(raw: Path, wanted: str, *patterns: str) -> list[File]:
 
 
 def _contents(raw: Path) -> Iterator[list[File]]:
-    """The loose files first, and then each archive's, since listing one can be slow."""
+    """The files outside archives first, and then each archive's, since listing one can be slow."""
     import fsspec
 
     shown = (p for p in raw.rglob("*") if not _HIDDEN.search(p.relative_to(raw).as_posix()))
@@ -103,9 +103,9 @@ def _contents(raw: Path) -> Iterator[list[File]]:
     yield [File(path) for path in paths if not _ARCHIVE.search(path.name)]
     for path in filter(lambda path: _ARCHIVE.search(path.name), paths):
         with explained(path):
-            stream, kind = xopen(path, "rb", threads=0), path.suffix.lower() == ".zip"
+            stream, is_zip = xopen(path, "rb", threads=0), path.suffix.lower() == ".zip"
             archive = fsspec.filesystem(
-                "zip" if kind else "tar", fo=stream, skip_instance_cache=True
+                "zip" if is_zip else "tar", fo=stream, skip_instance_cache=True
             )
             stream.seek(0, io.SEEK_END)  # where gzip has its checksum
         yield [File(path, name, archive) for name in archive.find("") if not _HIDDEN.search(name)]

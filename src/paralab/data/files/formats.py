@@ -35,15 +35,15 @@ def delimited_records(lines: Iterator[str], delimiter: str, width: int = 0) -> I
     csv.field_size_limit(max(csv.field_size_limit(), MOST_BYTES_AT_ONCE))
     number, [lines] = 1, tee(lines, 1)
     for first in lines:
-        cells, own, stray = first.rstrip("\r\n").split(delimiter), [first], False
+        cells, row_lines, stray = first.rstrip("\r\n").split(delimiter), [first], False
         try:
             if '"' in first:
-                cells, own = _quoted(first, lines, delimiter, width) or (cells, own)
+                cells, row_lines = _quoted(first, lines, delimiter, width) or (cells, row_lines)
         except csv.Error:
             stray = delimiter != "\t"
-        written = "".join([first, *islice(lines, len(own) - 1)])
+        written = "".join([first, *islice(lines, len(row_lines) - 1)])
         yield Record(number, cells, written, delimiter, stray)
-        number += len(own)
+        number += len(row_lines)
 
 
 def _quoted(first: str, lines: Iterator[str], delimiter: str, width: int) -> Any:
@@ -51,10 +51,10 @@ def _quoted(first: str, lines: Iterator[str], delimiter: str, width: int) -> Any
     _, ahead, again = tee(lines, 3)
     options: Any = {"delimiter": delimiter, "strict": True, "skipinitialspace": True}
     cells = next(reader := csv.reader(chain([first], ahead), **options))
-    own = [first, *islice(again, reader.line_num - 1)]
+    row_lines = [first, *islice(again, reader.line_num - 1)]
     # Corpora put tabs between texts and quote nothing, so each of their lines is a row.
-    are_rows = delimiter == "\t" and all(s.count("\t") + 1 == width for s in own if s.strip())
-    return None if are_rows and (len(own), len(cells)) != (1, width) else (cells, own)
+    are_rows = delimiter == "\t" and all(s.count("\t") + 1 == width for s in row_lines if s.strip())
+    return None if are_rows and (len(row_lines), len(cells)) != (1, width) else (cells, row_lines)
 
 
 def json_document(file: File) -> Any:
@@ -66,7 +66,7 @@ def json_records(file: File) -> Iterator[Record]:
     if has_a_record_a_line(file):
         lines = enumerate(read_lines(file), start=1)
         return (Record(n, parse_json(line, file, n)) for n, line in lines if line.strip())
-    return (Record(n, own) for n, own in enumerate(_unwrapped(json_document(file)), start=1))
+    return (Record(n, cells) for n, cells in enumerate(_unwrapped(json_document(file)), start=1))
 
 
 def has_a_record_a_line(file: File) -> bool:
@@ -138,8 +138,8 @@ def workbook_records(file: File, sheet: str | None) -> Iterator[Record]:
         for number, cells in enumerate(worksheet(file, sheet).values, start=1):
             if any(cell not in (None, "") for cell in cells):
                 yield from (Record(empty, []) for empty in range(done + 1, number))
-                own = [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
-                yield Record(done := number, own)
+                values = [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
+                yield Record(done := number, values)
 
 
 def arrow_records(file: File) -> Iterator[Record]:

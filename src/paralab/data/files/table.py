@@ -49,7 +49,7 @@ class Header(NamedTuple):
 
 def find_header(head: Sequence[Record], known: Known, given: bool | None = None) -> Header:
     """It goes by `known` names, unless it is `given` whether there is one."""
-    grid = [["" if cell is None else str(cell).strip() for cell in own.cells] for own in head]
+    grid = [["" if cell is None else str(cell).strip() for cell in record.cells] for record in head]
     filled = [sum(map(bool, cells)) for cells in grid]
     if given is False or not any(filled):
         return Header([])
@@ -75,7 +75,7 @@ def _by_names(grid: Grid, known: Known) -> Header | None:
     best, widest = Header([]), 0
     for place, cells in enumerate(grid[:MOST_LINES_ABOVE]):
         keys = list(map(column_key, cells))
-        found = [own for key in keys if key and (own := known(key))]
+        found = [weight for key in keys if key and (weight := known(key))]
         width = max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
         count = NAMED + (width > 1) if NAMED in found else len(found)  # a title may have it too
         is_apart = width > widest or (widest == 1 and not any(grid[place - 1]))  # from a title
@@ -88,20 +88,20 @@ def _by_names(grid: Grid, known: Known) -> Header | None:
 def _is_header(grid: Grid, place: int, names: int, is_apart: bool) -> bool:
     """Unlike "question" among labels, and "Question?" among sentences."""
     recurs, like, unlike = _compared(grid, place)
-    own, beneath = grid[place], [row for row in grid[place + 1 :] if any(row)]
-    if recurs or all(map(_is_closed, own)) or (place and not beneath):
+    cells, beneath = grid[place], [row for row in grid[place + 1 :] if any(row)]
+    if recurs or all(map(_is_closed, cells)) or (place and not beneath):
         return False
-    is_cut = len(own) > 1 and 2 * sum(len(row) == 1 for row in beneath) > len(beneath)
-    if names == 1 and (is_cut or (place and any(map(_is_closed, own)))):  # "Question, why?"
+    is_cut = len(cells) > 1 and 2 * sum(len(row) == 1 for row in beneath) > len(beneath)
+    if names == 1 and (is_cut or (place and any(map(_is_closed, cells)))):  # "Question, why?"
         return False
     return (unlike or not like) if is_apart else (unlike and names > 1)
 
 
 def _compared(grid: Grid, place: int) -> tuple[bool, bool, bool]:
     """Whether any cell recurs in its column, has a trait of most cells beneath, or lacks one."""
-    own, recurs, like, unlike = grid[place], False, False, False
-    for i, cell in filter(itemgetter(1), enumerate(own)):
-        rows = (row for row in grid[place + 1 :] if row != own)  # joined files repeat a header
+    cells, recurs, like, unlike = grid[place], False, False, False
+    for i, cell in filter(itemgetter(1), enumerate(cells)):
+        rows = (row for row in grid[place + 1 :] if row != cells)  # joined files repeat a header
         beneath = [row[i] for row in rows if any(row[i : i + 1])]
         counts = {has: len(list(filter(has, beneath))) for has in (*_TRAITS, _has_words, *_HABITS)}
         most, nearly_all = 0.6 * len(beneath), max(0.9 * len(beneath), 1)
@@ -171,14 +171,14 @@ def read_table(
         return _from_lines(file, known, header)
     read = formats.json_records if file.suffix in JSON_SUFFIXES else formats.arrow_records
     head, records = _peek(read(file))
-    if not any(isinstance(own.cells, dict) for own in head):
+    if not any(isinstance(record.cells, dict) for record in head):
         grid = (r if isinstance(r.cells, list) else r._replace(cells=[r.cells]) for r in records)
         return _from_grid(file, grid, known, header)
     first, rows = _peek(
-        Row(own, {column_key(name): cell for name, cell in own.cells.items()})
-        if isinstance(own.cells, dict)
-        else Row(own, {}, misfit=own.cells is not None)
-        for own in records
+        Row(record, {column_key(name): cell for name, cell in record.cells.items()})
+        if isinstance(record.cells, dict)
+        else Row(record, {}, misfit=record.cells is not None)
+        for record in records
     )
     return Table(file, list({key: 0 for row in first for key in row.cells}), first, rows)
 
@@ -209,10 +209,10 @@ def _from_lines(file: File, known: Known, header: bool | None) -> Table:
 
 def _usual_width(head: list[Record], delimiter: str) -> int:
     """1, unless most lines hold the delimiter, and not just as prose holds a comma."""
-    rows = [own for own in head if any(map(_is_filled, own.cells))]
-    if 2 * sum(sum(map(_is_filled, own.cells)) > 1 for own in rows) <= len(rows):
+    rows = [record for record in head if any(map(_is_filled, record.cells))]
+    if 2 * sum(sum(map(_is_filled, record.cells)) > 1 for record in rows) <= len(rows):
         return 1
-    widths, prose = Counter(len(own.cells) for own in rows), list(map(_prose_breaks, rows))
+    widths, prose = Counter(len(record.cells) for record in rows), list(map(_prose_breaks, rows))
     if delimiter == "\t":
         return max(widths)
     if delimiter != "|" and 2 * sum(map(all, prose)) > len(rows):
@@ -223,9 +223,9 @@ def _usual_width(head: list[Record], delimiter: str) -> int:
 
 def _sureness(head: list[Record], delimiter: str) -> int:
     """Tabs first, then valid CSV, unless its commas are decimal, then any that parts all alike."""
-    rows = [own for own in head if own.written.strip()]
-    is_even = len({len(own.cells) for own in rows}) == 1
-    is_standard = any(re.search(r"\D,|,\D", own.written) for own in rows)
+    rows = [record for record in head if record.written.strip()]
+    is_even = len({len(record.cells) for record in rows}) == 1
+    is_standard = any(re.search(r"\D,|,\D", record.written) for record in rows)
     return {"\t": 3, ",": 2 * (is_even and is_standard)}.get(delimiter, is_even)
 
 
@@ -235,10 +235,12 @@ def _prose_breaks(record: Record) -> list[bool]:
 
 
 def _warned(records: Iterator[Record], file: File) -> Iterator[Record]:
-    for own in records:
-        if own.stray_quote:
-            log.warning("%s, line %d has a stray quote. Any such is read as text.", file, own.line)
-        yield from chain([own], records if own.stray_quote else [])  # so it warns once
+    for record in records:
+        if record.stray_quote:
+            log.warning(
+                "%s, line %d has a stray quote. Any such is read as text.", file, record.line
+            )
+        yield from chain([record], records if record.stray_quote else [])  # so it warns once
 
 
 def _from_grid(
@@ -246,18 +248,20 @@ def _from_grid(
 ) -> Table:
     head, records = _peek(records)
     keys, top, _, doubt = find_header(head, known, header)
-    places = (i for own in head for i, cell in enumerate(own.cells, start=1) if _is_filled(cell))
+    places = (
+        i for record in head for i, cell in enumerate(record.cells, start=1) if _is_filled(cell)
+    )
     columns: list[str] = []
     for place, key in enumerate(keys or [""] * (width or max(places, default=1)), start=1):
         columns.append(f"{key}{place}" if not key or key in columns else key)
-    widths = [len(own.cells) for own in head[top:] if own.written.strip()]
+    widths = [len(record.cells) for record in head[top:] if record.written.strip()]
     usual, is_sheet = mode(widths or [0]), file.suffix in WORKBOOK_SUFFIXES
 
-    def row(own: Record) -> Row:
+    def row(record: Record) -> Row:
         """Beside a sheet's table there may be notes. In CSV a spare cell comes of a bare comma."""
-        is_wide = not is_sheet and any(map(_is_filled, own.cells[len(columns) :]))
-        is_cut = 0 < usual < len(own.cells) and set(_prose_breaks(own)) == {True, False}
-        return Row(own, dict(zip(columns, own.cells, strict=False)), is_wide or is_cut)
+        is_wide = not is_sheet and any(map(_is_filled, record.cells[len(columns) :]))
+        is_cut = 0 < usual < len(record.cells) and set(_prose_breaks(record)) == {True, False}
+        return Row(record, dict(zip(columns, record.cells, strict=False)), is_wide or is_cut)
 
     first, rows = _peek(map(row, islice(records, top, None)))
     return Table(file, columns, first, rows, bool(keys), tuple(head[:top]), doubt)
