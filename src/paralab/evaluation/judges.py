@@ -4,14 +4,13 @@ The two models only measure. Nothing in paralab trains on their word or selects 
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 import torch.nn.functional as F
-from tqdm import tqdm
 
+from paralab.data.batching import map_by_length
 from paralab.errors import ParalabError
 from paralab.evaluation.evaluate import Record
 from paralab.models.devices import best_device
@@ -67,9 +66,10 @@ def refuse_as_selector(selector: str | None) -> None:
 def entailments(pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], float]:
     """The probability that the first of each pair entails the second."""
     measure = Entailment(Pretrained.find(ENTAILMENT_MODEL), exact=True)
-    return _in_batches(measure, measure.model, pairs, "judging meaning")
+    return dict(zip(pairs, measure(pairs, BATCH_SIZE, "judging meaning"), strict=True))
 
 
+@torch.no_grad()
 def token_losses(texts: Sequence[str]) -> dict[str, float]:
     """Each text's loss per token. An empty one's is infinite."""
     source = Pretrained.find(LANGUAGE_MODEL)
@@ -88,16 +88,7 @@ def token_losses(texts: Sequence[str]) -> dict[str, float]:
             f"The judges take sentences of up to {MOST_TOKENS} tokens, and one is longer: "
             f"{long[0][:60]!r}. Leave it out, or score without --judge."
         )
-    filled = [text for text in texts if text]
-    return {"": torch.inf} | _in_batches(measure, model, filled, "judging fluency")
-
-
-@torch.no_grad()
-def _in_batches(
-    measure: Callable[[list[Any]], list[float]], model: Any, inputs: Sequence[Any], task: str
-) -> dict[Any, float]:
     model.to(best_device())
-    ordered = sorted(set(inputs), key=lambda text: (len("".join(text)), text))
-    starts = tqdm(range(0, len(ordered), BATCH_SIZE), task, disable=None)
-    values = [value for start in starts for value in measure(ordered[start : start + BATCH_SIZE])]
-    return dict(zip(ordered, values, strict=True))
+    distinct = sorted(set(texts) - {""})
+    losses = map_by_length(measure, distinct, BATCH_SIZE, task="judging fluency")
+    return {"": torch.inf} | dict(zip(distinct, losses, strict=True))

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +17,7 @@ from huggingface_hub.utils import enable_progress_bars
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from paralab.data.batching import by_length, map_by_length
 from paralab.errors import ParalabError
 from paralab.models.devices import best_device, quickest_dtype
 from paralab.models.vocabulary import SPECIALS, WordVocabulary
@@ -183,13 +183,21 @@ class Entailment:
             )
         self._label = labels["entailment"]
 
-    def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        """The probability that the first of each pair entails the second."""
-        ordered = sorted(set(pairs), key=lambda pair: (len("".join(pair)), pair))
-        batches = (
-            ordered[i : i + PAIRS_IN_A_BATCH] for i in range(0, len(ordered), PAIRS_IN_A_BATCH)
+    def __call__(
+        self,
+        pairs: Sequence[tuple[str, str]],
+        batch_size: int = PAIRS_IN_A_BATCH,
+        task: str | None = None,
+    ) -> list[float]:
+        """The probability that the first of each pair entails the second.
+
+        A `task` names a progress bar.
+        """
+        distinct = sorted(set(pairs))  # so that the batches do not depend on the pairs' order
+        values = map_by_length(
+            self._measure, distinct, batch_size, lambda pair: len("".join(pair)), task=task
         )
-        found = dict(zip(ordered, chain.from_iterable(map(self._measure, batches)), strict=True))
+        found = dict(zip(distinct, values, strict=True))
         return [found[pair] for pair in pairs]
 
     @torch.inference_mode()
@@ -224,11 +232,9 @@ class SentenceVectors:
 
     def __call__(self, texts: Sequence[str], progress: bool = False) -> Tensor:
         """[texts, width], on the CPU."""
-        vectors = torch.empty(len(texts), self.width)
-        by_length = torch.tensor(list(map(len, texts))).argsort(stable=True)
-        for batch in tqdm(
-            by_length.split(SENTENCES_IN_A_BATCH), "encoding", disable=not progress or None
-        ):
+        vectors = torch.empty(len(texts), self.width)  # filled in place: there may be millions
+        batches = by_length(list(map(len, texts)), SENTENCES_IN_A_BATCH)
+        for batch in tqdm(batches, "encoding", disable=not progress or None):
             vectors[batch] = self._encode([texts[i] for i in batch])
         return vectors
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.modeling_outputs import BaseModelOutput
 
+from paralab.data.batching import map_by_length
 from paralab.models.vocabulary import PAD
 
 
@@ -108,17 +109,19 @@ class PretrainedDecoder:
         return self._run(pieces, state, use_cache=False)[0]
 
     def start(self, source: Tensor, visible: Tensor) -> Any:
-        # In groups of like length, so that little of the encoder's work is padding.
-        ends = visible.cumsum(1).argmax(1) + 1
-        order, groups = ends.argsort(stable=True), []
-        for rows in order.split(ENCODED_TOGETHER):
-            end = int(ends[rows].max())
-            group = self._encode(source[rows, :end], visible[rows, :end])
-            groups.append(F.pad(group, (0, 0, 0, source.shape[1] - end)))
-        memory = torch.cat(groups)[order.argsort()]
-        return (
-            self._t5.start(memory, visible) if self._t5 else PretrainedState(memory, visible, None)
-        )
+        """The state before the first step."""
+        ends = (visible.cumsum(1).argmax(1) + 1).tolist()
+
+        def encode(rows: list[int]) -> Sequence[Tensor]:
+            end = max(ends[row] for row in rows)
+            states = self._encode(source[rows, :end], visible[rows, :end])
+            return F.pad(states, (0, 0, 0, source.shape[1] - end)).unbind()
+
+        rows = range(len(ends))
+        memory = torch.stack(map_by_length(encode, rows, ENCODED_TOGETHER, ends.__getitem__))
+        if self._t5:
+            return self._t5.start(memory, visible)
+        return PretrainedState(memory, visible, None)
 
     def step(self, pieces: Tensor, state: Any) -> tuple[Tensor, Any]:
         """The same after one more piece: [rows] -> [rows, width]."""
