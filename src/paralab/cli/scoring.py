@@ -18,6 +18,7 @@ from paralab.errors import ParalabError
 from paralab.evaluation.evaluate import count_leakage, outputs_file, require_free, write_results
 from paralab.inference.settings import PRESETS
 from paralab.io import write_text
+from paralab.model_folder import ModelFolder
 
 log = logging.getLogger(__name__)
 
@@ -193,19 +194,28 @@ def _compare(options: Namespace) -> None:
     if options.preset and not options.data:
         raise ParalabError("Saved outputs keep their preset. To write new ones, add --data.")
     if options.data:
+        preset = options.preset or "best"
         groups = across_datasets(
-            options.runs, options.data, options.protocol, options.limit, options.preset or "best"
+            options.runs, options.data, methods.load, options.protocol, options.limit, preset
         )
     else:
         groups = saved(options.runs, options.protocol, options.limit, options.separately)
     comparisons = [compare(group, options.judge) for group in groups]
     style = options.format or FORMATS.get(options.out and options.out.suffix.lower(), "text")
-    text = render(comparisons, style)
+    text = render(comparisons, style, _rule_scores)
     if options.out:
         write_text(options.out, text + "\n")
         log.info("Wrote %s", options.out)
     else:
         print(text)
+
+
+def _rule_scores(run: Path) -> dict[str, float]:
+    from paralab.ruler.rulebook import RULES_FILE, Rulebook
+
+    path = (ModelFolder.find(run) or run) / RULES_FILE
+    entries = Rulebook.read(path).entries if path.is_file() else []
+    return {str(entry.rule): entry.score for entry in entries}
 
 
 def _export(options: Namespace) -> None:

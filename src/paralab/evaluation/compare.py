@@ -3,11 +3,10 @@
 import csv
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from paralab import methods
 from paralab.data.dataset import Dataset
 from paralab.data.files.file import File, read_lines
 from paralab.data.files.formats import json_document
@@ -27,6 +26,7 @@ from paralab.evaluation.evaluate import (
     shares,
 )
 from paralab.evaluation.protocols import figures, get_protocol
+from paralab.inference.paraphraser import Paraphraser
 from paralab.inference.settings import Preset
 
 log = logging.getLogger(__name__)
@@ -130,16 +130,20 @@ def saved(
 def across_datasets(
     paths: Sequence[Path],
     folders: Sequence[Path | str],
+    load: Callable[[Path], Paraphraser],
     protocol: str | None = None,
     limit: int | None = None,
     preset: Preset = "best",
 ) -> list[list[SavedOutputs]]:
-    """Each model's outputs on each dataset's test split: the cross-domain table."""
+    """Each model's outputs on each dataset's test split: the cross-domain table.
+
+    `load` opens the model at one of the `paths`.
+    """
     get_protocol(protocol := protocol or "ruler").prepare()
     tests = [
         (dataset.label, items(dataset, "test", limit)) for dataset in map(Dataset.load, folders)
     ]
-    models = [methods.load(path) for path in paths]
+    models = list(map(load, paths))
     groups: list[list[SavedOutputs]] = []
     for label, clusters in tests:
         groups.append([])
@@ -156,7 +160,7 @@ def across_datasets(
 def compare(runs: list[SavedOutputs], judge: bool = False) -> Comparison:
     """`runs` share a signature. With `judge`, those that lack the judges' verdicts get them."""
     if judge:
-        from paralab.evaluation.judges import judged, refuse_as_selector
+        from paralab.evaluation.judges import judged, refuse_as_selector  # loads transformers
 
         for run in runs:
             refuse_as_selector(run.provenance.get("selector"))

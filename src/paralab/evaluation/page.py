@@ -4,137 +4,35 @@ import base64
 import io
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib import rc_context
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from paralab.evaluation.bootstrap import RESAMPLES, Difference
 from paralab.evaluation.compare import Comparison, Curve, SavedOutputs
 from paralab.evaluation.report import HEADINGS, remark, score_cells, table
-from paralab.model_folder import ModelFolder
-from paralab.ruler.rulebook import RULES_FILE, Rulebook
+
+if TYPE_CHECKING:  # matplotlib is slow to load, and only the plots need it
+    from matplotlib.axes import Axes
+
+# The figures whose differences the tables show. JSON has them all.
+TESTED = ("ibleu", "bleu", "self_bleu", "good")
+EXAMPLES, RULES = 25, 15  # that the page shows
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 COPY = "#777777"
 
-
-def colour(number: int) -> str:
-    return COLOURS[(number - 1) % len(COLOURS)]
-
-
-def meaning_against_novelty(scores: Mapping[int, Mapping[str, Any]]) -> str:
-    """By run number. Meaning is the judge's if every run has it, and else BLEU."""
-    judged = all("kept" in row for row in scores.values())
-    meaning = "kept" if judged else "bleu"
-    axes = _axes(6, 3.8)
-    points = [(str(number), colour(number), row) for number, row in scores.items()]
-    if not judged:
-        points.append(("Copy", COPY, points[0][2]["copy"]))
-    for label, shade, row in points:
-        x, y = 100 - row["self_bleu"], row[meaning]
-        axes.hlines(y, *(100 - end for end in row["intervals"]["self_bleu"]), color=shade)
-        axes.vlines(x, *row["intervals"][meaning], color=shade)
-        axes.scatter(x, y, color=shade, zorder=3)
-        axes.annotate(label, (x, y), (5, 5), textcoords="offset points", color=shade)
-    axes.set_xlim(-4, 104)
-    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
-    axes.set_xlabel("novelty: 100 − self-BLEU")
-    axes.set_ylabel("meaning: kept %" if judged else "meaning: BLEU to the references")
-    return _image(axes)
+# The score of each rule of the run in a folder; empty if its model has no rules.
+RuleScores = Callable[[Path], Mapping[str, float]]
 
 
-def training_curves(curves: Mapping[int, Curve]) -> str:
-    """One metric, by run number."""
-    axes = _axes(3.6, 2.3)
-    for number, curve in curves.items():
-        steps, values = zip(*curve, strict=True)
-        axes.plot(steps, values, ".-" if len(steps) < 30 else "-", color=colour(number))
-    axes.set_xlabel("step")
-    return _image(axes)
-
-
-def _axes(width: float, height: float) -> Axes:
-    axes = Figure((width, height), layout="constrained").subplots()
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="#e8e8e8")
-    axes.set_axisbelow(True)
-    return axes
-
-
-def _image(axes: Axes) -> str:
-    svg, figure = io.BytesIO(), axes.figure
-    assert isinstance(figure, Figure)
-    with rc_context({"svg.hashsalt": "paralab"}):  # the same page from the same runs
-        figure.savefig(svg, format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
-
-
-EXAMPLES, RULES = 25, 15
-
-
-def page(sections: Sequence[tuple[Comparison, dict[str, list[list[str]]]]]) -> str:
-    """Each comparison comes with its tables."""
-    runs = {run.name: run for comparison, _ in reversed(sections) for run in comparison.runs}
-    names = dict.fromkeys(run.name for comparison, _ in sections for run in comparison.runs)
-    numbers = {name: number for number, name in enumerate(names, start=1)}
-    curves: defaultdict[str, dict[int, Curve]] = defaultdict(dict)
-    for name, number in numbers.items():
-        for metric, curve in runs[name].curves().items():
-            curves[metric][number] = curve
-    environment = Environment(
-        loader=PackageLoader("paralab.evaluation", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("page.html").render(
-        numbers=numbers,
-        colour=colour,
-        sections=[_section(comparison, tables, numbers) for comparison, tables in sections],
-        curves={metric: training_curves(by_run) for metric, by_run in curves.items()},
-    )
-
-
-def _section(comparison: Comparison, tables: object, numbers: dict[str, int]) -> dict[str, Any]:
-    runs = comparison.runs
-    scores = {numbers[name]: row for name, row in comparison.scores.items()}
-    return {
-        "comparison": comparison,
-        "tables": tables,
-        "plot": meaning_against_novelty(scores),
-        "rules": {run.name: rules for run in runs if (rules := _rules(run))},
-        "examples": [
-            {run.name: run.records[item] for run in runs}
-            for item in range(min(EXAMPLES, len(runs[0].records)))
-        ],
-    }
-
-
-def _rules(run: SavedOutputs) -> list[tuple[str, int, float | None]]:
-    """The most followed, with how often and their score in the rulebook."""
-    path = (ModelFolder.find(run.path) or run.path) / RULES_FILE
-    entries = Rulebook.read(path).entries if path.is_file() else []
-    scores = {str(entry.rule): entry.score for entry in entries}
-    followed = run.rules_followed()
-    ranked = sorted(dict.fromkeys([*scores, *followed]), key=lambda rule: -followed[rule])
-    return [(rule, followed[rule], scores.get(rule)) for rule in ranked[:RULES]]
-
-
-# The figures whose differences the tables show. JSON has them all.
-TESTED = ("ibleu", "bleu", "self_bleu", "good")
-
-
-def render(comparisons: Sequence[Comparison], style: str) -> str:
+def render(comparisons: Sequence[Comparison], style: str, rule_scores: RuleScores) -> str:
+    """`style` is text, markdown, latex, json or html. Only the last asks for `rule_scores`."""
     if style == "html":
-        from paralab.evaluation.page import page  # matplotlib is slow to load
-
-        return page([(comparison, tables(comparison)) for comparison in comparisons])
+        return page(comparisons, rule_scores)
     if style == "json":
         return json.dumps(list(map(_as_object, comparisons)))
     parts = []
@@ -179,3 +77,107 @@ def _as_object(comparison: Comparison) -> dict[str, Any]:
             for name, row in comparison.differences.items()
         },
     }
+
+
+def page(comparisons: Sequence[Comparison], rule_scores: RuleScores) -> str:
+    """One HTML file that needs no other: the tables, plots, rules and examples."""
+    runs = {run.name: run for comparison in reversed(comparisons) for run in comparison.runs}
+    names = dict.fromkeys(run.name for comparison in comparisons for run in comparison.runs)
+    numbers = {name: number for number, name in enumerate(names, start=1)}
+    curves: defaultdict[str, dict[int, Curve]] = defaultdict(dict)
+    for name, number in numbers.items():
+        for metric, curve in runs[name].curves().items():
+            curves[metric][number] = curve
+    environment = Environment(
+        loader=PackageLoader("paralab.evaluation", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html").render(
+        numbers=numbers,
+        colour=colour,
+        sections=[_section(comparison, numbers, rule_scores) for comparison in comparisons],
+        curves={metric: training_curves(by_run) for metric, by_run in curves.items()},
+    )
+
+
+def _section(
+    comparison: Comparison, numbers: dict[str, int], rule_scores: RuleScores
+) -> dict[str, Any]:
+    runs = comparison.runs
+    scores = {numbers[name]: row for name, row in comparison.scores.items()}
+    return {
+        "comparison": comparison,
+        "tables": tables(comparison),
+        "plot": meaning_against_novelty(scores),
+        "rules": {run.name: rules for run in runs if (rules := _rules(run, rule_scores(run.path)))},
+        "examples": [
+            {run.name: run.records[item] for run in runs}
+            for item in range(min(EXAMPLES, len(runs[0].records)))
+        ],
+    }
+
+
+def _rules(run: SavedOutputs, scores: Mapping[str, float]) -> list[tuple[str, int, float | None]]:
+    """The most followed, with how often and their score in the rulebook."""
+    followed = run.rules_followed()
+    ranked = sorted(dict.fromkeys([*scores, *followed]), key=lambda rule: -followed[rule])
+    return [(rule, followed[rule], scores.get(rule)) for rule in ranked[:RULES]]
+
+
+def colour(number: int) -> str:
+    return COLOURS[(number - 1) % len(COLOURS)]
+
+
+def meaning_against_novelty(scores: Mapping[int, Mapping[str, Any]]) -> str:
+    """By run number. Meaning is the judge's if every run has it, and else BLEU."""
+    judged = all("kept" in row for row in scores.values())
+    meaning = "kept" if judged else "bleu"
+    axes = _axes(6, 3.8)
+    points = [(str(number), colour(number), row) for number, row in scores.items()]
+    if not judged:
+        points.append(("Copy", COPY, points[0][2]["copy"]))
+    for label, shade, row in points:
+        x, y = 100 - row["self_bleu"], row[meaning]
+        axes.hlines(y, *(100 - end for end in row["intervals"]["self_bleu"]), color=shade)
+        axes.vlines(x, *row["intervals"][meaning], color=shade)
+        axes.scatter(x, y, color=shade, zorder=3)
+        axes.annotate(label, (x, y), (5, 5), textcoords="offset points", color=shade)
+    axes.set_xlim(-4, 104)
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
+    axes.set_xlabel("novelty: 100 − self-BLEU")
+    axes.set_ylabel("meaning: kept %" if judged else "meaning: BLEU to the references")
+    return _image(axes)
+
+
+def training_curves(curves: Mapping[int, Curve]) -> str:
+    """One metric, by run number."""
+    axes = _axes(3.6, 2.3)
+    for number, curve in curves.items():
+        steps, values = zip(*curve, strict=True)
+        axes.plot(steps, values, ".-" if len(steps) < 30 else "-", color=colour(number))
+    axes.set_xlabel("step")
+    return _image(axes)
+
+
+def _axes(width: float, height: float) -> "Axes":
+    from matplotlib.figure import Figure
+
+    axes = Figure((width, height), layout="constrained").subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e8e8e8")
+    axes.set_axisbelow(True)
+    return axes
+
+
+def _image(axes: "Axes") -> str:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    svg, figure = io.BytesIO(), axes.figure
+    assert isinstance(figure, Figure)
+    with rc_context({"svg.hashsalt": "paralab"}):  # the same page from the same runs
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
