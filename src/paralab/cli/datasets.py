@@ -3,14 +3,11 @@
 from argparse import BooleanOptionalAction, Namespace
 from typing import Any
 
-from paralab.augment.augment import Rewording
-from paralab.augment.nmt import NMT, NmtSettings
 from paralab.cli.arguments import add_table_flags, user_path
 from paralab.cli.models import DECODING_HELP, KEEP_HELP, MODEL_HELP, add_preset_flags
 from paralab.data.files.columns import Column
 from paralab.data.files.layout import Columns
 from paralab.data.prepare import CORPORA, prepare, summary
-from paralab.training.recipe import parse_request
 
 
 def add_prepare(verbs: Any) -> None:
@@ -92,13 +89,13 @@ def add_augment(verbs: Any) -> None:
 
     # No prefix, so that its flags all go to the parser of settings.
     purpose = "train translators with and without paraphrases, and compare them"
-    verb = verbs.add_parser(NMT, help=purpose, prefix_chars="\0", add_help=False)
-    verb.set_defaults(verb=_experiment)
+    verb = verbs.add_parser("augment-nmt", help=purpose, prefix_chars="\0", add_help=False)
+    verb.set_defaults(verb=_augment_nmt)
     verb.add_argument("settings", nargs="*")
 
 
 def _augment(options: Namespace) -> None:
-    from paralab.augment.augment import augment
+    from paralab.augment.augment import Rewording, augment
     from paralab.augment.formats import open_document
 
     sample, balance = (
@@ -120,9 +117,10 @@ def _augment(options: Namespace) -> None:
     print(augment(open_document(column, options.out, options.parallel), how))
 
 
-def _experiment(options: Namespace) -> None:
-    request = parse_request(NMT, NmtSettings, options.settings, command=f"paralab {NMT}")
-    from paralab.augment.nmt import run_experiment
+def _augment_nmt(options: Namespace) -> None:
+    from paralab.augment.nmt import NMT, NmtSettings, run_experiment
+    from paralab.training.recipe import parse_request
 
+    request = parse_request(NMT, NmtSettings, options.settings, command=f"paralab {NMT}")
     if report := run_experiment(request):
         print(report)

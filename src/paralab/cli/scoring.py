@@ -15,19 +15,19 @@ from paralab.data.dataset import SPLITS, Dataset
 from paralab.data.files import columns
 from paralab.data.files.columns import Column, read_aligned
 from paralab.errors import ParalabError
-from paralab.evaluation.evaluate import count_leakage, outputs_file, require_free, write_results
 from paralab.inference.settings import PRESETS
 from paralab.io import write_text
 from paralab.model_folder import ModelFolder
 
-log = logging.getLogger(__name__)
-
-
 if TYPE_CHECKING:
     from paralab.evaluation.evaluate import Record
 
+log = logging.getLogger(__name__)
+
 PROTOCOL_HELP = "ruler, ruler-cased, hrq or set2seq; by default ruler, or that of a run's outputs"
 JUDGE_HELP = "add the kept, reworded, fluent and good shares; slow, and downloads 2 GB"
+RUN_HELP = "a run folder, or the --out of evaluate or score"
+FORMATS = {".txt": "text", ".md": "markdown", ".tex": "latex", ".html": "html", ".json": "json"}
 
 _ROLES = {"output": columns.OUTPUT, "source": columns.SOURCE, "reference": columns.REFERENCE}
 
@@ -63,7 +63,7 @@ def _add_shared_flags(verb: ArgumentParser) -> None:
 
 
 def _evaluate(options: Namespace) -> None:
-    from paralab.evaluation.evaluate import items, provenance, run_model
+    from paralab.evaluation.evaluate import count_leakage, items, provenance, run_model
     from paralab.evaluation.judges import refuse_as_selector
 
     _check(options)
@@ -100,6 +100,7 @@ def _score(options: Namespace) -> None:
 def _protocol_of(outputs: Path) -> str | None:
     """If they are a run's, so that scoring them again gives its figures."""
     from paralab.evaluation.compare import open_runs
+    from paralab.evaluation.evaluate import outputs_file
 
     with suppress(ParalabError):
         if outputs in (outputs_file(outputs.parent, split) for split in SPLITS):
@@ -109,6 +110,7 @@ def _protocol_of(outputs: Path) -> str | None:
 
 def _check(options: Namespace) -> None:
     """What could fail after the slow part."""
+    from paralab.evaluation.evaluate import require_free
     from paralab.evaluation.protocols import get_protocol
 
     options.protocol = options.protocol or "ruler"
@@ -128,7 +130,7 @@ def _report(records: list["Record"], name: str, data: str, split: str, options: 
 
 
 def _show(records: list["Record"], name: str, data: str, split: str, options: Namespace) -> None:
-    from paralab.evaluation.evaluate import score_records
+    from paralab.evaluation.evaluate import score_records, write_results
     from paralab.evaluation.report import score_table
 
     scores = score_records(records, options.protocol) | options.provenance
@@ -140,21 +142,12 @@ def _show(records: list["Record"], name: str, data: str, split: str, options: Na
         write_results(options.out, None, data, split, records, {"scores": scores})
 
 
-RUN_HELP = "a run folder, or the --out of evaluate or score"
-FORMATS = {".txt": "text", ".md": "markdown", ".tex": "latex", ".html": "html", ".json": "json"}
-
-
 def add_comparing(verbs: Any) -> None:
     verb = verbs.add_parser("compare", help="set runs side by side, with a paired bootstrap")
     verb.set_defaults(verb=_compare)
     flag = verb.add_argument
-    flag(
-        "runs",
-        type=user_path,
-        metavar="RUN",
-        nargs="+",
-        help=f"{RUN_HELP}; the first is the baseline",
-    )
+    runs = {"type": user_path, "metavar": "RUN", "nargs": "+"}
+    flag("runs", **runs, help=f"{RUN_HELP}; the first is the baseline")
     flag("--data", metavar="DIR", nargs="+", help="run each model on each dataset's test split")
     flag("--preset", choices=PRESETS, help="with --data, the preset of every model; else best")
     flag("--protocol", metavar="NAME", help=f"score all under {PROTOCOL_HELP}")
@@ -166,9 +159,9 @@ def add_comparing(verbs: Any) -> None:
 
     steps = verbs.add_parser("ratings", help="blind rating sheets").add_subparsers(required=True)
     verb = steps.add_parser("export", help="write a shuffled sheet for each rater")
-    verb.set_defaults(verb=_export)
+    verb.set_defaults(verb=_export_ratings)
     flag = verb.add_argument
-    flag("runs", type=user_path, metavar="RUN", nargs="+", help=RUN_HELP)
+    flag("runs", **runs, help=RUN_HELP)
     flag("--out", type=user_path, metavar="DIR", required=True, help="a new folder")
     flag("--criteria", choices=["ruler", "set2seq"], default="ruler", help="which paper's")
     flag("--items", type=int, metavar="N", default=100, help="inputs to sample")
@@ -176,7 +169,7 @@ def add_comparing(verbs: Any) -> None:
     flag("--seed", type=int, default=0)
 
     verb = steps.add_parser("read", help="turn filled sheets into means and Cohen's kappa")
-    verb.set_defaults(verb=_read)
+    verb.set_defaults(verb=_read_ratings)
     flag = verb.add_argument
     flag("folder", type=user_path, metavar="DIR", help="the folder that export wrote")
     flag(
@@ -218,7 +211,7 @@ def _rule_scores(run: Path) -> dict[str, float]:
     return {str(entry.rule): entry.score for entry in entries}
 
 
-def _export(options: Namespace) -> None:
+def _export_ratings(options: Namespace) -> None:
     from paralab.evaluation.compare import open_runs
     from paralab.evaluation.ratings import export
 
@@ -230,7 +223,7 @@ def _export(options: Namespace) -> None:
     print(*sheets, sep="\n")
 
 
-def _read(options: Namespace) -> None:
+def _read_ratings(options: Namespace) -> None:
     from paralab.evaluation.ratings import read, render
 
     print(render(read(options.folder, options.sheets), options.format))
