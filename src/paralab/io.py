@@ -32,6 +32,11 @@ def is_draft(path: Path) -> bool:
     return bool(re.fullmatch(r"\..+\.[0-9a-f]{8}\.partial", path.name))
 
 
+def is_free(path: Path) -> bool:
+    """Whether a folder can be staged there: nothing is, or only an empty folder."""
+    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
+
+
 def remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path)

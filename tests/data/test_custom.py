@@ -8,8 +8,7 @@ from openpyxl import Workbook
 from pyarrow import ipc, parquet
 
 from paralab.data.custom import build_custom
-from paralab.data.files.columns import Column
-from paralab.data.files.layout import Columns
+from paralab.data.files.columns import Column, Columns
 from paralab.data.prepare import prepare, summary
 from paralab.errors import ParalabError
 

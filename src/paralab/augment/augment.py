@@ -1,4 +1,7 @@
-"""A file, written again with paraphrases after each of its rows."""
+"""A file, written again with paraphrases after each of its rows.
+
+A journal beside the output keeps the finished batches, so that a stopped command can go on.
+"""
 
 import json
 import logging
@@ -27,6 +30,12 @@ from paralab.model_folder import fingerprint
 from paralab.text.words import strict_key
 
 log = logging.getLogger(__name__)
+
+ROWS_SAVED_TOGETHER = 64
+_APPLICATION = 0x50415241  # "PARA", which tells a journal from another program's database
+
+# A text's paraphrases with their scores, and why it has none.
+Found = tuple[list[tuple[str, float]], str]
 
 
 @dataclass
@@ -77,11 +86,22 @@ class Rewording:
         )
 
 
-_APPLICATION = 0x50415241  # "PARA", which tells this file from another program's
+@dataclass
+class Summary:
+    originals: int = 0
+    added: int = 0
+    left_alone: Counter[str] = field(default_factory=Counter)  # rows, by the reason
+
+    def __str__(self) -> str:
+        lines = [f"{self.added:,} paraphrases added to {self.originals:,} rows."]
+        if self.left_alone:
+            lines.append(f"{self.left_alone.total():,} of those got none, mostly because:")
+            lines += [f"{n:8,}  {reason}" for reason, n in self.left_alone.most_common(3)]
+        return "\n".join(lines)
 
 
 class Journal:
-    """In SQLite, which survives a kill, locks out other processes, and keeps memory flat."""
+    """The work so far, in SQLite, which survives a kill, locks out others and keeps memory flat."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -169,26 +189,6 @@ def _explained(path: Path) -> Iterator[None]:
             f"Cannot keep the progress in {path}: {error}. Check the disk and the folder, or "
             "name another --out."
         ) from error
-
-
-ROWS_SAVED_TOGETHER = 64
-
-# A text's paraphrases with their scores, and why it has none.
-Found = tuple[list[tuple[str, float]], str]
-
-
-@dataclass
-class Summary:
-    originals: int = 0
-    added: int = 0
-    left_alone: Counter[str] = field(default_factory=Counter)  # rows, by the reason
-
-    def __str__(self) -> str:
-        lines = [f"{self.added:,} paraphrases added to {self.originals:,} rows."]
-        if self.left_alone:
-            lines.append(f"{self.left_alone.total():,} of those got none, mostly because:")
-            lines += [f"{n:8,}  {reason}" for reason, n in self.left_alone.most_common(3)]
-        return "\n".join(lines)
 
 
 def augment(document: Document, how: Rewording) -> Summary:

@@ -91,13 +91,15 @@ class Document(ABC):
             )
 
 
-def line_end(path: Path) -> str:
+def _line_end(path: Path) -> str:
     first = next(read_lines(path, keep_ends=True), "")
     return first[len(first.rstrip("\r\n")) :] or "\n"
 
 
 @dataclass
 class Lines(Document):
+    """A sentence a line, with any files aligned to it. The marks go into a file of origins."""
+
     def __post_init__(self) -> None:
         self.outputs.append(Path(f"{self.outputs[0]}.origins"))
 
@@ -115,9 +117,8 @@ class Lines(Document):
 
     def write(self, versions: Versions, paths: Sequence[Path]) -> None:
         with ExitStack() as stack:
-            styles = [(File(path).encoding(), line_end(path)) for path in self.inputs] + [
-                ("utf-8", "\n")
-            ]
+            styles = [(File(path).encoding(), _line_end(path)) for path in self.inputs]
+            styles.append(("utf-8", "\n"))  # of the origins
             files = [
                 stack.enter_context(path.open("w", encoding=encoding, newline=end))
                 for path, (encoding, end) in zip(paths, styles, strict=True)
@@ -134,12 +135,11 @@ class Lines(Document):
         for number, lines in enumerate(zip_longest(*map(read_lines, self.inputs)), start=1):
             if None not in lines:
                 yield lines
-            elif longer := [
-                p for p, line in zip(self.inputs, lines, strict=True) if line and line.strip()
-            ]:
+            elif filled := [i for i, line in enumerate(lines) if line and line.strip()]:
+                longer, shorter = self.inputs[filled[0]], self.inputs[lines.index(None)]
                 raise ParalabError(
-                    f"The files are not aligned: {longer[0]} has a line {number:,}, and "
-                    f"{self.inputs[lines.index(None)]} has none. Give each a line for every item."
+                    f"The files are not aligned: {longer} has a line {number:,}, and "
+                    f"{shorter} has none. Give each a line for every item."
                 )
 
 
@@ -158,22 +158,20 @@ _FORMULA_OPENINGS = tuple("=+-@＝＋－＠")
 
 
 class Delimited(Document):
+    """CSV and TSV. A cell that is not reworded stays as it was written."""
+
     def write(self, versions: Versions, paths: Sequence[Path]) -> None:
-        (table, [key]), end = self.column.table(), line_end(self.inputs[0])
-        delimiter = table.delimiter.replace(
-            NO_DELIMITER, "," if table.file.suffix == ".csv" else "\t"
-        )
-        width = len(table.columns)
+        (table, [key]), end = self.column.table(), _line_end(self.inputs[0])
+        usual = "," if table.file.suffix == ".csv" else "\t"
+        delimiter, width = table.delimiter.replace(NO_DELIMITER, usual), len(table.columns)
 
         def line(record: Record, marks: Sequence[str], text: str | None = None) -> str:
             cells = [*record.as_written, *[""] * width][:width]
             # A lone column may hold the delimiter without quotes, and a stray quote must not
             # meet one that is written after it.
             if width == 1 or record.stray_quote:
-                cells = [
-                    *(_quoted(cell, delimiter) for cell in record.cells),
-                    *cells[len(record.cells) :],
-                ][:width]
+                quoted = [_quoted(cell, delimiter) for cell in record.cells]
+                cells = [*quoted, *cells[len(quoted) :]][:width]
             if text is not None:
                 cells[table.columns.index(key)] = _quoted(_inert(text), delimiter)
             return delimiter.join([*cells, *marks]) + end
@@ -207,13 +205,15 @@ _BETWEEN = re.compile(r"\s*[\[{:,]\s*+(?![\]}])")
 
 
 class JsonObjects(Document):
+    """A list of objects, or one on each line. Only the reworded value is written anew."""
+
     def texts(self) -> Iterator[str]:
         for _, record, name in self._objects():
             self._require_unmarked(map(column_key, record))
             yield record[name] if isinstance(record.get(name), str) else ""
 
     def write(self, versions: Versions, paths: Sequence[Path]) -> None:
-        end, is_lines = line_end(self.inputs[0]), has_a_record_a_line(self.column.file)
+        end, is_lines = _line_end(self.inputs[0]), has_a_record_a_line(self.column.file)
         before, between, after = (
             ("", end, end) if is_lines else (f"[{end} ", f",{end} ", f"{end}]{end}")
         )
@@ -222,9 +222,8 @@ class JsonObjects(Document):
                 self._objects(), versions, strict=True
             ):
                 for origin, text, score in row_versions:
-                    body = (written if text is None else _replaced(written, name, text))[
-                        :-1
-                    ].rstrip()
+                    whole = written if text is None else _replaced(written, name, text)
+                    body = whole[:-1].rstrip()  # without its closing brace
                     marks = json.dumps({MARKS[0]: origin, MARKS[1]: score and round(score, 4)})
                     file.write(f"{before}{body}{', ' if record else ''}{marks[1:]}")
                     before = between
@@ -353,6 +352,8 @@ class Workbook(Document):
 
 
 class _Sheet:
+    """A worksheet's XML, with its cells by line and column."""
+
     def __init__(self, xml: bytes) -> None:
         from lxml import etree
         from openpyxl.utils import coordinate_to_tuple

@@ -5,8 +5,7 @@ from typing import Any
 
 from paralab.cli.arguments import add_table_flags, user_path
 from paralab.cli.models import DECODING_HELP, KEEP_HELP, MODEL_HELP, add_preset_flags
-from paralab.data.files.columns import Column
-from paralab.data.files.layout import Columns
+from paralab.data.files.columns import Column, Columns
 from paralab.data.prepare import CORPORA, prepare, summary
 
 

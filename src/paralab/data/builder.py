@@ -2,7 +2,6 @@
 
 import logging
 import random
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -20,13 +19,14 @@ from paralab.text.words import alphanumeric_key
 
 log = logging.getLogger(__name__)
 
-
-Record = TypeVar("Record")
+Item = TypeVar("Item")
 
 EMPTY, TOO_WIDE = "empty rows", "rows that do not fit the columns"
 
 
 class Builder:
+    """The paraphrases of one corpus as they are read, and then as a dataset."""
+
     def __init__(self, name: str, seed: int = 0, max_clusters: int | None = None) -> None:
         if max_clusters is not None and max_clusters < 3:
             raise ParalabError(f"--max-clusters must be at least 3, not {max_clusters}.")
@@ -46,7 +46,7 @@ class Builder:
         self._stopped |= self.max_clusters is not None and len(self.pool) >= self.max_clusters
         return self._stopped
 
-    def reading(self, file: File, records: Iterable[Record], cap: bool = True) -> Iterator[Record]:
+    def reading(self, file: File, records: Iterable[Item], cap: bool = True) -> Iterator[Item]:
         """`records`, with a progress bar, until the pool is full."""
         if cap and self.is_full:
             return
@@ -136,30 +136,8 @@ class Builder:
         return clusters
 
 
-def _shuffled(clusters: list[Cluster], seed: int) -> list[Cluster]:
-    rng = random.Random(seed)
-    return [rng.sample(cluster, len(cluster)) for cluster in rng.sample(clusters, len(clusters))]
-
-
-_VERDICTS = {
-    **dict.fromkeys(["1", "true", "yes", "y", "paraphrase", "duplicate", "equivalent"], True),
-    **dict.fromkeys(["0", "false", "no", "n", "not paraphrase", "not duplicate"], False),
-    "not equivalent": False,
-}
-
-
-def verdict(label: str) -> bool | None:
-    """Whether a label says "paraphrase", or None if it says neither that nor the opposite."""
-    return _VERDICTS.get(plain_label(label))
-
-
-def plain_label(label: str) -> str:
-    """The same for "1" and "1.00", and for "not_duplicate" and "Not duplicate"."""
-    return re.sub(r"[.,]0+(e\+0+)?$|e\+0+$", "", label.lower()).replace("_", " ")
-
-
 def usable_rows(table: Table, builder: Builder, cap: bool = True) -> Iterator[Row]:
-    """The others are counted."""
+    """The rows that are filled, fit the columns and are no header. The others are counted."""
     above = table.top[: -1 if table.has_header else None]
     builder.dropped["lines above the header"] += sum(any(record.cells) for record in above)
     for row in builder.reading(table.file, table.rows, cap):
@@ -171,3 +149,8 @@ def usable_rows(table: Table, builder: Builder, cap: bool = True) -> Iterator[Ro
             builder.drop("repeated headers")
         else:
             yield row
+
+
+def _shuffled(clusters: list[Cluster], seed: int) -> list[Cluster]:
+    rng = random.Random(seed)
+    return [rng.sample(cluster, len(cluster)) for cluster in rng.sample(clusters, len(clusters))]

@@ -1,4 +1,7 @@
-"""The published corpora, from their publishers' layouts to a dataset."""
+"""The published corpora, from their publishers' layouts to a dataset.
+
+These are Quora, WikiAnswers, MSCOCO and Twitter, and SEPARATOR's splits of the first two.
+"""
 
 import logging
 import re
@@ -7,10 +10,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from paralab.data.builder import EMPTY, TOO_WIDE, Builder, usable_rows, verdict
+from paralab.data.builder import EMPTY, TOO_WIDE, Builder, usable_rows
 from paralab.data.clusters import Cluster, Joiner
 from paralab.data.dataset import SPLITS, Dataset
-from paralab.data.files.columns import describe
+from paralab.data.files.columns import describe, verdict
 from paralab.data.files.file import File, download, find, read_lines, sha256
 from paralab.data.files.formats import json_document
 from paralab.data.files.table import JSON_SUFFIXES, Table, read_table
@@ -18,7 +21,6 @@ from paralab.errors import ParalabError
 from paralab.text.words import alphanumeric_key
 
 log = logging.getLogger(__name__)
-
 
 QUORA_URL = "https://qim.fs.quoracdn.net/quora_duplicate_questions.tsv"
 QUORA_SHA256 = "b3350dbb1d98db1f5abca85d736ba514bf4da253fae53939303d79fe921ec7c8"
@@ -30,8 +32,8 @@ _QUORA_COLUMNS = ("question1", "question2", "isduplicate")
 
 def build_quora(raw: Path | None = None, seed: int = 0, max_clusters: int | None = None) -> Dataset:
     files = find(raw or _download_quora(), _QUORA_WANTED, *_QUORA_FILES, _SEPARATOR_FILES)
-    if are_separator_splits(files):
-        return build_separator_splits("quora", files, max_clusters)
+    if _are_separator_splits(files):
+        return _build_separator_splits("quora", files, max_clusters)
     builder = Builder("quora", seed, max_clusters)
     for file in files:
         _read_quora(file, builder)
@@ -83,8 +85,8 @@ def build_wikianswers(
     raw: Path | None = None, seed: int = 0, max_clusters: int | None = None
 ) -> Dataset:
     files = find(raw or download(PARALEX_URL), _WIKIANSWERS_WANTED, _WIKIANSWERS_FILES)
-    if are_separator_splits(files):
-        return build_separator_splits("wikianswers", files, max_clusters)
+    if _are_separator_splits(files):
+        return _build_separator_splits("wikianswers", files, max_clusters)
     builder = Builder("wikianswers", seed, max_clusters)
     by_name = {file.name: file for file in files}
     if _PAIRS in by_name:
@@ -98,9 +100,9 @@ def build_wikianswers(
     for file in sorted(files, key=lambda file: file.name == _QUESTIONS):
         if file.name == _QUESTIONS:
             for line in builder.reading(file, read_lines(file)):
-                builder.add_sentence(_tidy(line.split("\t")[0]))
+                builder.add_sentence(_tidy_question(line.split("\t")[0]))
         elif file.suffix in JSON_SUFFIXES:
-            for row in usable_rows(read_table(file, bool), builder):
+            for row in usable_rows(_json_table(file), builder):
                 builder.add(row.texts("set"))
         else:
             _read_dump(file, builder)
@@ -111,7 +113,9 @@ def _read_dump(file: File, builder: Builder) -> None:
     """A cluster a line. Its questions begin "q:", and its answers "a:"."""
     for line in builder.reading(file, read_lines(file)):
         if line.strip():
-            builder.add([_tidy(field[2:]) for field in line.split("\t") if field.startswith("q:")])
+            builder.add(
+                [_tidy_question(field[2:]) for field in line.split("\t") if field.startswith("q:")]
+            )
         else:
             builder.drop(EMPTY)
 
@@ -121,7 +125,7 @@ def _read_paralex(pairs: File, questions: File, builder: Builder) -> None:
     natural: dict[str, str] = {}
     for line in builder.reading(questions, read_lines(questions)):
         if len(fields := line.split("\t")) >= 4:
-            question, lemmas = _tidy(fields[0]), fields[3].strip()
+            question, lemmas = _tidy_question(fields[0]), fields[3].strip()
             natural[lemmas] = min(question, natural.get(lemmas, question))
     for number, line in enumerate(builder.reading(pairs, read_lines(pairs)), start=1):
         fields = [field.strip() for field in line.split("\t")]
@@ -135,7 +139,7 @@ def _read_paralex(pairs: File, questions: File, builder: Builder) -> None:
             builder.drop(f"pairs whose lemmas are not in {_QUESTIONS}", f"{pairs}, line {number}")
 
 
-def _tidy(question: str) -> str:
+def _tidy_question(question: str) -> str:
     return " ".join(question.split()).replace(" ?", "?")
 
 
@@ -157,12 +161,12 @@ def build_mscoco(
     for file in files:
         is_test = len(files) > 1 and file.name.startswith("captions_val")
         joiner = builder.published_test if is_test else builder.pool
-        for captions in builder.reading(file, _images(file, builder), cap=not is_test):
-            builder.add(_new(captions, joiner, builder), joiner)
+        for captions in builder.reading(file, _captions_by_image(file, builder), cap=not is_test):
+            builder.add(_new_captions(captions, joiner, builder), joiner)
     return builder.build()
 
 
-def _images(file: File, builder: Builder) -> list[list[str]]:
+def _captions_by_image(file: File, builder: Builder) -> list[list[str]]:
     """The captions of each image, in the order of the images' ids."""
     images: defaultdict[int, list[str]] = defaultdict(list)
     try:
@@ -180,7 +184,7 @@ def _images(file: File, builder: Builder) -> list[list[str]]:
         ) from error
 
 
-def _new(captions: list[str], joiner: Joiner, builder: Builder) -> list[str]:
+def _new_captions(captions: list[str], joiner: Joiner, builder: Builder) -> list[str]:
     """A stock caption would chain different images into one cluster."""
     new = [caption for caption in captions if caption not in joiner]
     builder.dropped["captions that an earlier image has too"] += len(captions) - len(new)
@@ -227,29 +231,32 @@ def _read_twitter(file: File, builder: Builder, is_test: bool) -> None:
             builder.add_unrelated(fields[:2])
 
 
+# The splits of Quora and Paralex that SEPARATOR (Hosking and Lapata, 2021) published.
 _SEPARATOR_FILES = r"(train|dev|test)\.jsonl"
-
 _SEPARATOR_SPLITS = {"train": "train.jsonl", "valid": "dev.jsonl", "test": "test.jsonl"}
 _CLUSTER, _ITEM = ("qs",), ("seminput", "paras")
 
 
-def are_separator_splits(files: Sequence[File]) -> bool:
-    return any(file.name in _SEPARATOR_SPLITS.values() and _layout(_table(file)) for file in files)
+def _are_separator_splits(files: Sequence[File]) -> bool:
+    named = (file for file in files if file.name in _SEPARATOR_SPLITS.values())
+    return any(_separator_layout(_json_table(file)) for file in named)
 
 
-def build_separator_splits(corpus: str, files: Sequence[File], max_clusters: int | None) -> Dataset:
+def _build_separator_splits(
+    corpus: str, files: Sequence[File], max_clusters: int | None
+) -> Dataset:
     builder = Builder(f"{corpus}-separator", max_clusters=max_clusters)
     for split, name in _SEPARATOR_SPLITS.items():
-        table = _choose([_table(file) for file in files if file.name == name], split)
+        table = _separator_table([_json_table(file) for file in files if file.name == name], split)
         cap = max_clusters if split == "train" else None
-        builder.given[split] = _clusters(table, builder)[:cap]
+        builder.given[split] = _separator_clusters(table, builder)[:cap]
     return builder.build()
 
 
-def _choose(tables: list[Table], split: str) -> Table:
+def _separator_table(tables: list[Table], split: str) -> Table:
     """Their archives hold each split in several forms. Scoring takes items, training clusters."""
     for layout in (_CLUSTER, _ITEM) if split == "train" else (_ITEM, _CLUSTER):
-        match [table for table in tables if _layout(table) == layout]:
+        match [table for table in tables if _separator_layout(table) == layout]:
             case [table]:
                 return table
             case [first, second, *_]:
@@ -263,8 +270,8 @@ def _choose(tables: list[Table], split: str) -> Table:
     )
 
 
-def _clusters(table: Table, builder: Builder) -> list[Cluster]:
-    layout, clusters = _layout(table), []
+def _separator_clusters(table: Table, builder: Builder) -> list[Cluster]:
+    layout, clusters = _separator_layout(table), []
     for row in usable_rows(table, builder):
         if all(map(row.texts, layout)):
             clusters.append([text for column in layout for text in row.texts(column)])
@@ -273,9 +280,10 @@ def _clusters(table: Table, builder: Builder) -> list[Cluster]:
     return clusters
 
 
-def _table(file: File) -> Table:
+def _json_table(file: File) -> Table:
+    """Any key counts as a known name."""
     return read_table(file, bool)
 
 
-def _layout(table: Table) -> tuple[str, ...]:
+def _separator_layout(table: Table) -> tuple[str, ...]:
     return next((keys for keys in (_ITEM, _CLUSTER) if set(keys) <= set(table.columns)), ())

@@ -10,14 +10,13 @@ from pathlib import Path
 
 from paralab.data.builder import EMPTY, Builder, usable_rows
 from paralab.data.dataset import Dataset
+from paralab.data.files.columns import Columns, Layout
 from paralab.data.files.file import File, find, read_lines
-from paralab.data.files.layout import Columns, Layout
 from paralab.data.files.table import ERROR, TABLE_SUFFIXES, Row, Table, read_table
 from paralab.errors import ParalabError
 from paralab.text.words import alphanumeric_key, strict_key
 
 log = logging.getLogger(__name__)
-
 
 _SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),

@@ -8,7 +8,7 @@ from pathlib import Path
 from paralab.data.corpora import build_mscoco, build_quora, build_twitter, build_wikianswers
 from paralab.data.custom import build_custom
 from paralab.data.dataset import SPLITS, Dataset
-from paralab.data.files.layout import Columns
+from paralab.data.files.columns import Columns
 from paralab.data.sample import build_sample
 from paralab.data.splits import (
     around_test,
@@ -18,9 +18,9 @@ from paralab.data.splits import (
     without_leaks,
 )
 from paralab.errors import ParalabError
+from paralab.io import is_free
 
 log = logging.getLogger(__name__)
-
 
 PUBLISHED = {
     "quora": build_quora,
@@ -67,7 +67,7 @@ def prepare(
     if drop_leaks:
         dataset = without_leaks(dataset)
     out = Path(out or f"data/{name}{dataset.name.removeprefix(built.name)}").expanduser()
-    if _is_free(out):
+    if is_free(out):
         dataset.save(out)
         log.info("Wrote %s to %s", dataset.label, out)
     elif _holds(out, dataset):
@@ -133,10 +133,6 @@ def _build(
             "The sample is generated, whole. Leave out --raw and --max-clusters, or name a corpus."
         )
     return build_sample(seed)
-
-
-def _is_free(path: Path) -> bool:
-    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
 
 
 def _holds(folder: Path, dataset: Dataset) -> bool:

@@ -1,4 +1,7 @@
-"""English WordNet, fetched once and kept in the cache."""
+"""English WordNet, fetched once and kept in the cache.
+
+The routes to a copy are tried in turn: one that is installed, nltk's download, Debian's package.
+"""
 
 import functools
 import io
@@ -25,7 +28,6 @@ from paralab.io import staged
 
 log = logging.getLogger(__name__)
 
-
 NLTK_INDEX_URL = Downloader.DEFAULT_URL
 NLTK_TIMEOUT = 5.0  # seconds of silence; offline nodes drop packets rather than refuse them
 COMMAND_TIMEOUT = 120.0
@@ -35,8 +37,106 @@ _PARTS = ("noun", "verb", "adj", "adv")
 FILES = ["cntlist.rev", *(f for p in _PARTS for f in (f"data.{p}", f"index.{p}", f"{p}.exc"))]
 
 
-def missing_files(folder: Traversable) -> list[str]:
+# WordNet's 45 lexicographer files, in the order of their numbers.
+_LEXNAMES = """
+    adj.all adj.pert adv.all noun.Tops noun.act noun.animal noun.artifact noun.attribute noun.body
+    noun.cognition noun.communication noun.event noun.feeling noun.food noun.group noun.location
+    noun.motive noun.object noun.person noun.phenomenon noun.plant noun.possession noun.process
+    noun.quantity noun.relation noun.shape noun.state noun.substance noun.time verb.body
+    verb.change verb.cognition verb.communication verb.competition verb.consumption verb.contact
+    verb.creation verb.emotion verb.motion verb.perception verb.possession verb.social
+    verb.stative verb.weather adj.ppl
+"""
+
+_CURES = """Any one of these cures it:
+  - install it, with `apt install wordnet-base` or `python -m nltk.downloader wordnet`;
+  - copy the folder that holds data.noun from another machine, and name it in PARALAB_WORDNET;
+  - if PARALAB_WORDNET names one route, unset it so that all are tried;
+  - if the cache cannot be written, name another folder in PARALAB_CACHE."""
+
+
+def load_wordnet() -> WordNetCorpusReader:
+    """nltk's reader. $PARALAB_WORDNET may name a folder to read, or the only route to try."""
+    # A reader for each process: after a fork, shared file offsets would garble look-ups.
+    return _load(os.environ.get("PARALAB_WORDNET", ""), cache_dir() / "wordnet", os.getpid())
+
+
+def lemma(word: str) -> str:
+    """The word without its number or tense."""
+    wordnet = load_wordnet()
+    return wordnet.morphy(word, "v") or wordnet.morphy(word, "n") or word
+
+
+@functools.cache
+def _load(choice: str, cached: Path, _process: int) -> WordNetCorpusReader:
+    if choice and choice not in ROUTES:
+        folder = Path(choice).expanduser()
+        cure = f"Set PARALAB_WORDNET to a WordNet folder, or to one of: {', '.join(ROUTES)}."
+    else:
+        folder, cure = cached, "Delete that folder, and it will be fetched again."
+        if not _is_filled(cached):
+            _fetch([choice] if choice else list(ROUTES), cached)
+    try:
+        return _Reader(folder)
+    except Exception as error:  # nltk's parser fails in many ways on a damaged file
+        raise ParalabError(f"WordNet cannot be read from {folder} ({error}). {cure}") from error
+
+
+class _Reader(WordNetCorpusReader):
+    """nltk's reader, made to do without `lexnames` and `index.sense`, which Debian leaves out."""
+
+    def __init__(self, folder: Path) -> None:
+        if missing := _missing_files(folder):
+            raise FileNotFoundError(f"{missing[0]} is missing")
+        root = str(folder.resolve())
+        if root not in nltk.data.path:
+            nltk.data.path.append(root)  # nltk opens only what lies under this list's folders
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The multilingual functions")
+            super().__init__(root, omw_reader=None)
+        if self.get_version() is None:
+            raise ValueError("data.adj names no WordNet version")
+
+    def open(self, file: str) -> Any:
+        if file == "lexnames":
+            names = _LEXNAMES.split()
+            return io.StringIO("".join(f"{n} {name} -\n" for n, name in enumerate(names)))
+        return super().open(file)
+
+    def map_wn(self, version: str = "wordnet") -> None:
+        """Only other languages need the mapping between versions."""
+
+
+def _missing_files(folder: Traversable) -> list[str]:
     return [name for name in FILES if not (folder / name).is_file()]
+
+
+def _is_filled(folder: Path) -> bool:
+    return any(folder.glob("*"))
+
+
+def _fetch(routes: list[str], destination: Path) -> None:
+    failures = ""
+    for route in routes:
+        log.info("Looking for WordNet (%s)", route)
+        try:
+            _install(ROUTES[route], destination)
+        except Exception as error:  # whatever stops one route, the next deserves its turn
+            failures += f"  - {route}: {error}\n"
+        if _is_filled(destination):  # by this route, or by a process that was quicker
+            log.info("WordNet is now in %s", destination)
+            return
+    raise ParalabError(f"WordNet is needed but not in {destination}. Tried:\n{failures}{_CURES}")
+
+
+def _install(route: Callable[[Path], Traversable], destination: Path) -> None:
+    with staged(destination) as staging, tempfile.TemporaryDirectory() as scratch:
+        staging.mkdir()
+        source = route(Path(scratch))
+        for name in FILES:
+            (staging / name).write_bytes((source / name).read_bytes())
+            (staging / name).chmod(0o644)  # nltk refuses files that the group may write
+        _Reader(staging)  # a damaged copy must not reach the cache
 
 
 def _find_installed(_scratch: Path) -> Traversable:
@@ -44,7 +144,7 @@ def _find_installed(_scratch: Path) -> Traversable:
     if search_folder := os.environ.get("WNSEARCHDIR"):
         places.append(Path(search_folder))
     for place in [*places, SYSTEM_FOLDER]:
-        if os.access(place, os.R_OK) and not missing_files(place):
+        if os.access(place, os.R_OK) and not _missing_files(place):
             return place
         if zipfile.is_zipfile(archive := f"{place}.zip"):
             return zipfile.Path(archive, "wordnet/")
@@ -99,101 +199,3 @@ ROUTES: dict[str, Callable[[Path], Traversable]] = {
     "nltk": _download_from_nltk,
     "debian": _unpack_from_debian,
 }
-
-
-# WordNet's 45 lexicographer files, in the order of their numbers.
-_LEXNAMES = """
-    adj.all adj.pert adv.all noun.Tops noun.act noun.animal noun.artifact noun.attribute noun.body
-    noun.cognition noun.communication noun.event noun.feeling noun.food noun.group noun.location
-    noun.motive noun.object noun.person noun.phenomenon noun.plant noun.possession noun.process
-    noun.quantity noun.relation noun.shape noun.state noun.substance noun.time verb.body
-    verb.change verb.cognition verb.communication verb.competition verb.consumption verb.contact
-    verb.creation verb.emotion verb.motion verb.perception verb.possession verb.social
-    verb.stative verb.weather adj.ppl
-"""
-
-_CURES = """Any one of these cures it:
-  - install it, with `apt install wordnet-base` or `python -m nltk.downloader wordnet`;
-  - copy the folder that holds data.noun from another machine, and name it in PARALAB_WORDNET;
-  - if PARALAB_WORDNET names one route, unset it so that all are tried;
-  - if the cache cannot be written, name another folder in PARALAB_CACHE."""
-
-
-def load_wordnet() -> WordNetCorpusReader:
-    """nltk's reader. $PARALAB_WORDNET may name a folder to read, or the only route to try."""
-    # A reader for each process: after a fork, shared file offsets would garble look-ups.
-    return _load(os.environ.get("PARALAB_WORDNET", ""), cache_dir() / "wordnet", os.getpid())
-
-
-def lemma(word: str) -> str:
-    """The word without its number or tense."""
-    wordnet = load_wordnet()
-    return wordnet.morphy(word, "v") or wordnet.morphy(word, "n") or word
-
-
-@functools.cache
-def _load(choice: str, cached: Path, _process: int) -> WordNetCorpusReader:
-    if choice and choice not in ROUTES:
-        folder = Path(choice).expanduser()
-        cure = f"Set PARALAB_WORDNET to a WordNet folder, or to one of: {', '.join(ROUTES)}."
-    else:
-        folder, cure = cached, "Delete that folder, and it will be fetched again."
-        if not _is_filled(cached):
-            _fetch([choice] if choice else list(ROUTES), cached)
-    try:
-        return _Reader(folder)
-    except Exception as error:  # nltk's parser fails in many ways on a damaged file
-        raise ParalabError(f"WordNet cannot be read from {folder} ({error}). {cure}") from error
-
-
-class _Reader(WordNetCorpusReader):
-    """nltk's reader, made to do without `lexnames` and `index.sense`, which Debian leaves out."""
-
-    def __init__(self, folder: Path) -> None:
-        if missing := missing_files(folder):
-            raise FileNotFoundError(f"{missing[0]} is missing")
-        root = str(folder.resolve())
-        if root not in nltk.data.path:
-            nltk.data.path.append(root)  # nltk opens only what lies under this list's folders
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The multilingual functions")
-            super().__init__(root, omw_reader=None)
-        if self.get_version() is None:
-            raise ValueError("data.adj names no WordNet version")
-
-    def open(self, file: str) -> Any:
-        if file == "lexnames":
-            names = _LEXNAMES.split()
-            return io.StringIO("".join(f"{n} {name} -\n" for n, name in enumerate(names)))
-        return super().open(file)
-
-    def map_wn(self, version: str = "wordnet") -> None:
-        """Only other languages need the mapping between versions."""
-
-
-def _is_filled(folder: Path) -> bool:
-    return any(folder.glob("*"))
-
-
-def _fetch(routes: list[str], destination: Path) -> None:
-    failures = ""
-    for route in routes:
-        log.info("Looking for WordNet (%s)", route)
-        try:
-            _install(ROUTES[route], destination)
-        except Exception as error:  # whatever stops one route, the next deserves its turn
-            failures += f"  - {route}: {error}\n"
-        if _is_filled(destination):  # by this route, or by a process that was quicker
-            log.info("WordNet is now in %s", destination)
-            return
-    raise ParalabError(f"WordNet is needed but not in {destination}. Tried:\n{failures}{_CURES}")
-
-
-def _install(route: Callable[[Path], Traversable], destination: Path) -> None:
-    with staged(destination) as staging, tempfile.TemporaryDirectory() as scratch:
-        staging.mkdir()
-        source = route(Path(scratch))
-        for name in FILES:
-            (staging / name).write_bytes((source / name).read_bytes())
-            (staging / name).chmod(0o644)  # nltk refuses files that the group may write
-        _Reader(staging)  # a damaged copy must not reach the cache

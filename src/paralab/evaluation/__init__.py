@@ -1,1 +1,1 @@
-"""Scoring protocols and their metrics."""
+"""Metrics, protocols and judges; the comparison of runs, and people's ratings of them."""

@@ -31,7 +31,6 @@ from paralab.inference.settings import Preset
 
 log = logging.getLogger(__name__)
 
-
 Curve = list[tuple[float, float]]  # step and value
 _PROVENANCE = ("preset", "novelty", "selector", "seen_in_training")
 
@@ -47,26 +46,34 @@ class SavedOutputs(NamedTuple):
     def curves(self) -> dict[str, Curve]:
         """By "stage: metric"."""
         curves: dict[str, Curve] = {}
-        for log in sorted(self.path.glob("logs/*/metrics.csv")):
+        for file in sorted(self.path.glob("logs/*/metrics.csv")):
             try:
-                for row in csv.DictReader(read_lines(log)):
+                for row in csv.DictReader(read_lines(file)):
                     for metric, value in row.items():
                         if value and "/" in metric:
-                            curve = curves.setdefault(f"{log.parent.name}: {metric}", [])
+                            curve = curves.setdefault(f"{file.parent.name}: {metric}", [])
                             curve.append((float(row["step"]), float(value)))
             except (ValueError, TypeError, KeyError, csv.Error) as error:
-                raise ParalabError(f"{log} is damaged ({error}). Remove it to go on.") from error
+                raise ParalabError(f"{file} is damaged ({error}). Remove it to go on.") from error
         return curves
 
     def rules_followed(self) -> Counter[str]:
         return Counter(record.rule for record in self.records if record.rule)
 
 
+class Comparison(NamedTuple):
+    title: str
+    signature: str
+    runs: list[SavedOutputs]
+    scores: dict[str, dict[str, Any]]  # by run, as `score` gives them
+    differences: dict[str, dict[str, Difference]]  # from the first run: by run, and by figure
+
+
 def open_runs(paths: Sequence[Path]) -> list[SavedOutputs]:
-    return [_open(path, name) for path, name in zip(paths, names(paths), strict=True)]
+    return [_open(path, name) for path, name in zip(paths, _names(paths), strict=True)]
 
 
-def names(paths: Sequence[Path]) -> list[str]:
+def _names(paths: Sequence[Path]) -> list[str]:
     """The folders' own names, or where those repeat, their paths."""
     if len({path.resolve() for path in paths}) < len(paths):
         raise ParalabError("The same run is named twice. Name each once.")
@@ -97,14 +104,6 @@ def _open(path: Path, name: str) -> SavedOutputs:
         raise ParalabError(f"{file} was cut or edited: it has {len(records)} of {count} items.")
     chosen = {k: v for k, v in metrics["scores"].items() if k in _PROVENANCE}
     return SavedOutputs(name, path, f"{split} items of {dataset}", protocol, records, chosen)
-
-
-class Comparison(NamedTuple):
-    title: str
-    signature: str
-    runs: list[SavedOutputs]
-    scores: dict[str, dict[str, Any]]  # by run, as `score` gives them
-    differences: dict[str, dict[str, Difference]]  # from the first run: by run, and by figure
 
 
 def saved(
@@ -147,7 +146,7 @@ def across_datasets(
     groups: list[list[SavedOutputs]] = []
     for label, clusters in tests:
         groups.append([])
-        for name, path, model in zip(names(paths), paths, models, strict=True):
+        for name, path, model in zip(_names(paths), paths, models, strict=True):
             log.info("Running %s on %s", name, label)
             leaks = count_leakage(path, clusters)
             _, records = run_model(model, clusters, preset=preset)

@@ -19,17 +19,23 @@ from paralab.evaluation.metrics import Item, checked_items
 from paralab.evaluation.protocols import figures, get_protocol, score
 from paralab.inference.paraphraser import Answer, Options, Paraphraser
 from paralab.inference.settings import Preset
-from paralab.io import write_bytes, write_text
+from paralab.io import is_free, write_bytes, write_text
 from paralab.text.words import alphanumeric_key
 from paralab.version import __version__
 
 log = logging.getLogger(__name__)
 
-
 SHARES = ("kept", "reworded", "fluent", "good")
+
+# In a run folder.
+CONFIG, CHECKPOINTS, METRICS = "config.yaml", "checkpoints", "metrics.json"
+TRAINING_HASHES = "training-hashes.bin"
+HASH_BYTES = 8
 
 
 class Record(NamedTuple):
+    """An input with its paraphrases and references: a line of an outputs file."""
+
     source: str
     paraphrases: list[dict[str, Any]]  # best first, each with at least its "text"
     references: list[str]
@@ -54,23 +60,6 @@ class Record(NamedTuple):
 
     def to_json(self) -> str:
         return json.dumps({k: v for k, v in self._asdict().items() if v is not None})
-
-
-def read_records(path: Path) -> list[Record]:
-    records = []
-    for number, line in enumerate(read_lines(path), start=1):
-        try:
-            record = Record(**json.loads(line))
-            "".join([record.source, record.output, *record.references])  # all must be text
-            if record.verdict is not None and set(record.verdict) != set(SHARES):
-                raise ValueError("its verdict is incomplete")
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
-            raise ParalabError(
-                f"{path}, line {number} is damaged ({error}). Write the outputs again with "
-                "`paralab evaluate --out`."
-            ) from error
-        records.append(record)
-    return records
 
 
 class Evaluation(NamedTuple):
@@ -142,11 +131,8 @@ def _columns(records: Sequence[Record]) -> tuple[list[str], list[str], list[list
     return outputs, sources, [r.references for r in records]
 
 
-CONFIG, CHECKPOINTS, METRICS = "config.yaml", "checkpoints", "metrics.json"
-
-
 def require_free(run: Path) -> None:
-    if run.exists() and (not run.is_dir() or any(run.iterdir())):
+    if not is_free(run):
         raise occupied(run)
 
 
@@ -176,8 +162,21 @@ def write_results(
     write_text(run / METRICS, json.dumps({**heading, **figures}, indent=1) + "\n")
 
 
-TRAINING_HASHES = "training-hashes.bin"
-HASH_BYTES = 8
+def read_records(path: Path) -> list[Record]:
+    records = []
+    for number, line in enumerate(read_lines(path), start=1):
+        try:
+            record = Record(**json.loads(line))
+            "".join([record.source, record.output, *record.references])  # all must be text
+            if record.verdict is not None and set(record.verdict) != set(SHARES):
+                raise ValueError("its verdict is incomplete")
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise ParalabError(
+                f"{path}, line {number} is damaged ({error}). Write the outputs again with "
+                "`paralab evaluate --out`."
+            ) from error
+        records.append(record)
+    return records
 
 
 def record_training_hashes(run: Path, clusters: Sequence[Cluster]) -> None:
@@ -187,22 +186,22 @@ def record_training_hashes(run: Path, clusters: Sequence[Cluster]) -> None:
 
 def count_leakage(model: Path | str, clusters: Sequence[Cluster]) -> int:
     """How many items leak. A model folder that has left its run cannot be checked."""
-    model, leaks = Path(model).expanduser(), 0
-    if path := next(
-        (p for f in (model, model.parent) if (p := f / TRAINING_HASHES).is_file()), None
-    ):
-        content = path.read_bytes()
-        trained_on = {content[at : at + HASH_BYTES] for at in range(0, len(content), HASH_BYTES)}
-        if leaks := sum(not trained_on.isdisjoint(map(_hash, cluster)) for cluster in clusters):
-            log.warning(
-                "Leak: %d of these %d items share a sentence with the training split of %s. "
-                "Its scores on them reward memory.",
-                leaks,
-                len(clusters),
-                model,
-            )
-    elif model.is_dir():
-        log.warning("Leaks are not checked: %s has no %s from its run.", model, TRAINING_HASHES)
+    model = Path(model).expanduser()
+    places = (folder / TRAINING_HASHES for folder in (model, model.parent))
+    if (path := next(filter(Path.is_file, places), None)) is None:
+        if model.is_dir():
+            log.warning("Leaks are not checked: %s has no %s from its run.", model, TRAINING_HASHES)
+        return 0
+    content = path.read_bytes()
+    trained_on = {content[at : at + HASH_BYTES] for at in range(0, len(content), HASH_BYTES)}
+    if leaks := sum(not trained_on.isdisjoint(map(_hash, cluster)) for cluster in clusters):
+        log.warning(
+            "Leak: %d of these %d items share a sentence with the training split of %s. "
+            "Its scores on them reward memory.",
+            leaks,
+            len(clusters),
+            model,
+        )
     return leaks
 
 

@@ -1,4 +1,7 @@
-"""Paraphrase metrics. Items reduce to integers that add up, so batches and processes agree."""
+"""Paraphrase metrics. Items reduce to integers that add up, so batches and processes agree.
+
+BLEU comes in two kinds: sacrebleu's of a corpus, and the mean over sentences that UPSA reports.
+"""
 
 import re
 from abc import abstractmethod
@@ -200,7 +203,7 @@ def _corpus_bleu(sums: list[int]) -> float:
     return BLEU.compute_bleu(sums[:4], sums[4:8], sums[8], sums[9], smooth_method="exp").score
 
 
-# Its scorer left tokenised outputs alone, so an inner " ? " and the "'m" of "i 'm" were tokens.
+# UPSA's scorer left tokenised outputs alone: an inner " ? " and the "'m" of "i 'm" were tokens.
 _DROPPED = re.compile(r'(?<! )\?|\?(?! +\w)|[\-"\[\]{}]')
 _APART = re.compile(r"'[st]\b|(?<= )'(?:m|d|ve|re|ll)\b|[()!.,;']")
 _ALPHANUMERIC = regex.compile(r"[\p{Letter}\p{Mark}\p{Number}]+")
@@ -209,6 +212,14 @@ _stem = lru_cache(1 << 16)(PorterStemmer().stem)
 
 def upsa_tokens(text: str) -> list[str]:
     return _APART.sub(r" \g<0> ", _DROPPED.sub(" ", text.lower())).split()
+
+
+@lru_cache(maxsize=1 << 16)
+def _sentence_bleu(output: str, references: tuple[str, ...]) -> float:
+    smoothing = SmoothingFunction().method1
+    return sentence_bleu(
+        list(map(upsa_tokens, references)), upsa_tokens(output), smoothing_function=smoothing
+    )
 
 
 class SentenceBleu(Mean):
@@ -250,11 +261,3 @@ class Rouge(Mean):
     def _ngrams(self, text: str) -> Counter[tuple[str, ...]]:
         words = _ALPHANUMERIC.findall(text.lower())
         return Counter(ngrams([_stem(w) if len(w) > 3 else w for w in words], self.order))
-
-
-@lru_cache(maxsize=1 << 16)
-def _sentence_bleu(output: str, references: tuple[str, ...]) -> float:
-    smoothing = SmoothingFunction().method1
-    return sentence_bleu(
-        list(map(upsa_tokens, references)), upsa_tokens(output), smoothing_function=smoothing
-    )

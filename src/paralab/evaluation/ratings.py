@@ -29,7 +29,6 @@ from paralab.io import staged, write_text
 
 log = logging.getLogger(__name__)
 
-
 KEY = "key.json"
 LOWEST, HIGHEST = 1, 5
 MOST_RATERS = 100
@@ -47,6 +46,7 @@ CRITERIA = {
 }
 
 Row = tuple[str, str, str]  # id, source, output
+Sheet = dict[tuple[str, str], int]  # by row id and criterion
 
 
 def export(
@@ -117,9 +117,6 @@ def _workbook(rows: Sequence[Row], questions: dict[str, str]) -> Workbook:
     return book
 
 
-Sheet = dict[tuple[str, str], int]  # by row id and criterion
-
-
 class Summary(NamedTuple):
     mean: float | None
     kappa: float | None  # Cohen's, averaged over the pairs of raters for whom it is defined
@@ -144,58 +141,15 @@ def read(folder: Path, paths: Sequence[Path] = ()) -> dict[str, dict[str, Summar
         sheet = _read_sheet(path, criteria, set(rows))
         if sheet:
             _check_raters_differ(path, sheet, sheets)
+            sheets[path] = sheet
         if missing := len(rows) * len(criteria) - len(sheet):
             log.warning("%s lacks %d ratings.", path, missing)
-        if sheet:
-            sheets[path] = sheet
     if not sheets:
         raise ParalabError(f"No sheet holds a rating. Save the filled sheets into {folder}.")
     return {
         system: {c: _summary([(row, c) for row in ids], list(sheets.values())) for c in criteria}
         for system, ids in systems.items()
     }
-
-
-def cohens_kappa(pairs: Sequence[tuple[int, int]]) -> float | None:
-    """None where chance alone would make the two agree every time."""
-    first, second = (Counter(pair[side] for pair in pairs) for side in (0, 1))
-    total, agreed = len(pairs), sum(a == b for a, b in pairs)
-    by_chance = sum(first[rating] * second[rating] for rating in first)
-    return (agreed * total - by_chance) / (total**2 - by_chance) if by_chance < total**2 else None
-
-
-def render(results: dict[str, dict[str, Summary]], style: str) -> str:
-    if style == "json":
-        return json.dumps({s: {c: row[c]._asdict() for c in row} for s, row in results.items()})
-    criteria = next(iter(results.values()))
-    cells = [["", *(text for criterion in criteria for text in (criterion, "kappa", "ratings"))]]
-    for system, row in results.items():
-        cells.append([system])
-        for mean, kappa, count in row.values():
-            cells[-1] += [*("-" if x is None else f"{x:z.2f}" for x in (mean, kappa)), str(count)]
-    return table(cells, style)
-
-
-def _check_raters_differ(path: Path, sheet: Sheet, others: dict[Path, Sheet]) -> None:
-    """A rater who is counted twice inflates kappa."""
-    for other, other_sheet in others.items():
-        if other.stem == path.stem and (other.parent == path.parent or other_sheet == sheet):
-            raise ParalabError(f"{path} and {other} are one rater's sheet. Name only one of them.")
-        if other_sheet == sheet:
-            log.warning("%s and %s agree on everything. If one is a copy, remove it.", path, other)
-
-
-def _summary(cells: list[tuple[str, str]], sheets: list[Sheet]) -> Summary:
-    ratings = [sheet[cell] for sheet in sheets for cell in cells if cell in sheet]
-    kappas = [
-        cohens_kappa([(a[cell], b[cell]) for cell in cells if cell in a and cell in b])
-        for a, b in combinations(sheets, 2)
-    ]
-    return Summary(_mean(ratings), _mean([k for k in kappas if k is not None]), len(ratings))
-
-
-def _mean(values: Sequence[float]) -> float | None:
-    return fmean(values) if values else None
 
 
 def _read_sheet(path: Path, criteria: list[str], ids: set[str]) -> Sheet:
@@ -221,3 +175,45 @@ def _read_sheet(path: Path, criteria: list[str], ids: set[str]) -> Sheet:
                     f"from {LOWEST} to {HIGHEST}, or leave it empty."
                 )
     return sheet
+
+
+def _check_raters_differ(path: Path, sheet: Sheet, others: dict[Path, Sheet]) -> None:
+    """A rater who is counted twice inflates kappa."""
+    for other, other_sheet in others.items():
+        if other.stem == path.stem and (other.parent == path.parent or other_sheet == sheet):
+            raise ParalabError(f"{path} and {other} are one rater's sheet. Name only one of them.")
+        if other_sheet == sheet:
+            log.warning("%s and %s agree on everything. If one is a copy, remove it.", path, other)
+
+
+def _summary(cells: list[tuple[str, str]], sheets: list[Sheet]) -> Summary:
+    ratings = [sheet[cell] for sheet in sheets for cell in cells if cell in sheet]
+    kappas = [
+        cohens_kappa([(a[cell], b[cell]) for cell in cells if cell in a and cell in b])
+        for a, b in combinations(sheets, 2)
+    ]
+    return Summary(_mean(ratings), _mean([k for k in kappas if k is not None]), len(ratings))
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return fmean(values) if values else None
+
+
+def cohens_kappa(pairs: Sequence[tuple[int, int]]) -> float | None:
+    """None where chance alone would make the two agree every time."""
+    first, second = (Counter(pair[side] for pair in pairs) for side in (0, 1))
+    total, agreed = len(pairs), sum(a == b for a, b in pairs)
+    by_chance = sum(first[rating] * second[rating] for rating in first)
+    return (agreed * total - by_chance) / (total**2 - by_chance) if by_chance < total**2 else None
+
+
+def render(results: dict[str, dict[str, Summary]], style: str) -> str:
+    if style == "json":
+        return json.dumps({s: {c: row[c]._asdict() for c in row} for s, row in results.items()})
+    criteria = next(iter(results.values()))
+    cells = [["", *(text for criterion in criteria for text in (criterion, "kappa", "ratings"))]]
+    for system, row in results.items():
+        cells.append([system])
+        for mean, kappa, count in row.values():
+            cells[-1] += [*("-" if x is None else f"{x:z.2f}" for x in (mean, kappa)), str(count)]
+    return table(cells, style)

@@ -31,6 +31,7 @@ _DETERMINERS = frozenset(["a", "an", "the", "my", "your", "our", "their", "his",
 # What stands on either side of these may change places.
 _SYMMETRIC = frozenset(["and", "or", "nor", "vs", "versus", "between", "is", "are", "was", "were"])
 _DIRECTIONS = {"from": "from", "to": "to", "into": "to", "before": "before", "after": "after"}
+_STAND_IN, _BARE = regex.compile(r"x\d+"), regex.compile(r"(?i)(?<!\S)x(?=[\s,.?!]|$)")
 
 
 class Guard:
@@ -123,9 +124,6 @@ def _directed(line: Words) -> Iterator[tuple[str, str]]:
             yield _DIRECTIONS[marker], word
 
 
-_STAND_IN, _BARE = regex.compile(r"x\d+"), regex.compile(r"(?i)(?<!\S)x(?=[\s,.?!]|$)")
-
-
 class Masked:
     """Hides addresses, code, the `hidden` phrases, and words that the model cannot write.
 
@@ -189,6 +187,8 @@ class Masked:
 
 
 class Unmasked(Masked):
+    """Hides nothing."""
+
     def __init__(self, text: str, *_: object) -> None:
         self.text = text
 

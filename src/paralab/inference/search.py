@@ -12,6 +12,13 @@ from paralab.errors import ParalabError
 from paralab.inference.settings import SearchSettings
 from paralab.models.vocabulary import pad
 
+Tokens = Sequence[int]
+
+DIPS_ORDERS = range(1, 4)
+POOL = 3  # DiPS's candidates for each place in the beam
+# DiPS is blind to likelihood, so a token is offered only at these odds against the best.
+LEAST_ODDS = 0.05
+
 
 class State(Protocol):
     """What a model keeps between steps, such as keys and values; a row for each hypothesis."""
@@ -31,12 +38,14 @@ class Stepper(Protocol):
         """Log-probabilities of what follows each row's last token: [rows] -> [rows, vocabulary]."""
 
 
-Tokens = Sequence[int]
+class Hypothesis(NamedTuple):
+    tokens: list[int]  # without the start and end tokens
+    log_probability: float
 
-DIPS_ORDERS = range(1, 4)
-POOL = 3  # candidates for each place in the beam
-# The objective is blind to likelihood, so a token is offered only at these odds against the best.
-LEAST_ODDS = 0.05
+    @property
+    def likelihood(self) -> float:
+        """The probability per token."""
+        return math.exp(self.log_probability / (len(self.tokens) + 1))
 
 
 class Dips:
@@ -80,16 +89,6 @@ def _grams(tokens: Tokens) -> set[tuple[int, ...]]:
 
 def _dice(first: set[tuple[int, ...]], second: set[tuple[int, ...]]) -> float:
     return 2 * len(first & second) / (len(first) + len(second) or 1)
-
-
-class Hypothesis(NamedTuple):
-    tokens: list[int]  # without the start and end tokens
-    log_probability: float
-
-    @property
-    def likelihood(self) -> float:
-        """The probability per token."""
-        return math.exp(self.log_probability / (len(self.tokens) + 1))
 
 
 @torch.inference_mode()
@@ -164,6 +163,27 @@ def search(
     ]
 
 
+def _propose(
+    log_probabilities: Tensor,
+    count: int,
+    settings: SearchSettings,
+    generator: torch.Generator | None,
+) -> tuple[Tensor, Tensor]:
+    """Next tokens for each row, and their log-probabilities: [rows, count] each."""
+    if settings.strategy == "sample":
+        # Every row takes the same evenly spread draws, so a text's samples are varied, and do not
+        # depend on the texts beside it.
+        slices = torch.randperm(count, generator=generator)
+        draws = ((slices + torch.rand(count, generator=generator)) / count).clamp(max=1 - 1e-6)
+        bounds = (log_probabilities / settings.temperature).softmax(-1).cumsum(-1)
+        proposed = torch.searchsorted(bounds, bounds[:, -1:] * draws.to(bounds.device), right=True)
+        return proposed, log_probabilities.gather(1, proposed)
+    if (missing := count - log_probabilities.shape[1]) > 0:
+        log_probabilities = F.pad(log_probabilities, (0, missing), value=-torch.inf)
+    best = log_probabilities.topk(count)
+    return best.indices, best.values
+
+
 def _diverse(
     dips: Sequence[Dips],
     ranks: Tensor,
@@ -185,27 +205,6 @@ def _diverse(
         picked = chooser.choose(texts, list(range(ended[i].sum())), width, settings.fidelity)
         chosen.append([pool[k] for k in picked] + order[i][len(pool) : width])
     return tokens.new_tensor(chosen)
-
-
-def _propose(
-    log_probabilities: Tensor,
-    count: int,
-    settings: SearchSettings,
-    generator: torch.Generator | None,
-) -> tuple[Tensor, Tensor]:
-    """Next tokens for each row, and their log-probabilities: [rows, count] each."""
-    if settings.strategy == "sample":
-        # Every row takes the same evenly spread draws, so a text's samples are varied, and do not
-        # depend on the texts beside it.
-        slices = torch.randperm(count, generator=generator)
-        draws = ((slices + torch.rand(count, generator=generator)) / count).clamp(max=1 - 1e-6)
-        bounds = (log_probabilities / settings.temperature).softmax(-1).cumsum(-1)
-        proposed = torch.searchsorted(bounds, bounds[:, -1:] * draws.to(bounds.device), right=True)
-        return proposed, log_probabilities.gather(1, proposed)
-    if (missing := count - log_probabilities.shape[1]) > 0:
-        log_probabilities = F.pad(log_probabilities, (0, missing), value=-torch.inf)
-    best = log_probabilities.topk(count)
-    return best.indices, best.values
 
 
 @torch.inference_mode()

@@ -12,8 +12,16 @@ from paralab.inference.settings import SelectionSettings
 from paralab.text.sentence import Sentence
 from paralab.text.words import Words, alphanumeric_key, bare, changed_share, split_words, strict_key
 
+ORDERS = range(1, 5)  # of BLEU's n-grams
+# The power on a candidate's probability, which favours good grammar.
+LIKELIHOOD = 0.6
+
 # The draft of a user's own rule ranks first. That of a rule they insist on is not even checked.
 Standing = Literal["usual", "favoured", "forced"]
+# How much a word says, from 0 to 1.
+Rarity = Callable[[str], float]
+# The probability that the first of each pair entails the second.
+Entails = Callable[[Sequence[tuple[str, str]]], list[float]]
 
 
 class Candidate(NamedTuple):
@@ -40,44 +48,6 @@ class Draw(NamedTuple):
         return Draw(kept, [mask.restore(text, strict=False) or "" for text in self.references])
 
 
-ORDERS = range(1, 5)
-
-
-class ExpectedBleu:
-    """Holds the share of references that have each n-gram, so a score takes one pass."""
-
-    def __init__(self, references: Sequence[Words]) -> None:
-        self._count = len(references)
-        self._length = sum(map(len, references)) / self._count
-        self._holders = Counter(
-            gram for words in references for n in ORDERS for gram in _grams(words, n)
-        )
-
-    def bleu(self, words: Words) -> float:
-        """From 0 to 1, with one added to the counts of the longer n-grams."""
-        product = 1.0
-        for n in ORDERS:
-            holders = [self._holders[gram] for gram in _grams(words, n)]
-            product *= (sum(holders) / self._count + (n > 1)) / (len(holders) + (n > 1))
-        return math.exp(min(0, 1 - self._length / len(words))) * product ** (1 / len(ORDERS))
-
-
-def _grams(words: Words, n: int) -> Iterator[tuple[Words, int]]:
-    """Each with the number of times that it came before, which clips repeats as BLEU does."""
-    repeats: dict[Words, int] = {}
-    for start in range(len(words) - n + 1):
-        gram = words[start : start + n]
-        repeats[gram] = repeats.get(gram, -1) + 1
-        yield gram, repeats[gram]
-
-
-# How much a word says, from 0 to 1.
-Rarity = Callable[[str], float]
-
-# The power on a candidate's probability, which favours good grammar.
-LIKELIHOOD = 0.6
-
-
 def unranked(source: str, draw: Draw, guard: Guard, n: int) -> list[Candidate]:
     """The search's own first `n`. No runner-up moves into the place of a copy."""
     found = [candidate for candidate in draw.candidates if guard.keeps_phrases(candidate.text)]
@@ -92,10 +62,8 @@ def rank(
     original = bare(sentence.words)
 
     def is_sound(candidate: Candidate) -> bool:
-        if alphanumeric_key(candidate.text) == alphanumeric_key(
-            source
-        ):  # a copy, or one with another sign
-            return False
+        if alphanumeric_key(candidate.text) == alphanumeric_key(source):
+            return False  # a copy, or one with another sign
         if candidate.standing == "forced":
             return guard.keeps_phrases(candidate.text)
         shared = faithfulness(original, bare(split_words(candidate.text)), rarity)
@@ -122,6 +90,34 @@ def rank(
     return sorted(map(scored, sound), key=lambda candidate: -candidate.score)
 
 
+class ExpectedBleu:
+    """MBR's utility. It holds the share of references with each n-gram, so a score is one pass."""
+
+    def __init__(self, references: Sequence[Words]) -> None:
+        self._count = len(references)
+        self._length = sum(map(len, references)) / self._count
+        self._holders = Counter(
+            gram for words in references for n in ORDERS for gram in _grams(words, n)
+        )
+
+    def bleu(self, words: Words) -> float:
+        """From 0 to 1, with one added to the counts of the longer n-grams."""
+        product = 1.0
+        for n in ORDERS:
+            holders = [self._holders[gram] for gram in _grams(words, n)]
+            product *= (sum(holders) / self._count + (n > 1)) / (len(holders) + (n > 1))
+        return math.exp(min(0, 1 - self._length / len(words))) * product ** (1 / len(ORDERS))
+
+
+def _grams(words: Words, n: int) -> Iterator[tuple[Words, int]]:
+    """Each with the number of times that it came before, which clips repeats as BLEU does."""
+    repeats: dict[Words, int] = {}
+    for start in range(len(words) - n + 1):
+        gram = words[start : start + n]
+        repeats[gram] = repeats.get(gram, -1) + 1
+        yield gram, repeats[gram]
+
+
 def faithfulness(source: Words, output: Words, rarity: Rarity) -> float:
     """The words that both have, over those that either has; rare ones weigh most."""
     first, second = Counter(source), Counter(output)
@@ -141,9 +137,6 @@ def _distinct(source: str, candidates: Iterable[Candidate]) -> list[Candidate]:
         for key, kept in distinct.items()
         if alphanumeric_key(key) and key != strict_key(source)
     ]
-
-
-Entails = Callable[[Sequence[tuple[str, str]]], list[float]]
 
 
 @lru_cache(maxsize=2)

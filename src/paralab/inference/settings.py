@@ -1,4 +1,4 @@
-"""How a generator is trained, and how it writes."""
+"""How a trained model writes: its search, its selection, and the presets that change them."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, get_args

@@ -12,7 +12,6 @@ from paralab.errors import ParalabError
 
 log = logging.getLogger(__name__)
 
-
 # On a CPU, torch keeps a bfloat16 kernel for each of 1,024 shapes. Ours seldom recur, and the
 # kernels come to gigabytes. These two limits are read at the first product.
 for _cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):

@@ -1,4 +1,7 @@
-"""Hugging Face models and tokenizers, by name or from a folder."""
+"""Hugging Face models and tokenizers, by name or from a folder.
+
+Three kinds are used as they come: word vectors, a classifier of entailment, a sentence encoder.
+"""
 
 import logging
 import os
@@ -24,10 +27,15 @@ from paralab.models.vocabulary import SPECIALS, WordVocabulary
 
 log = logging.getLogger(__name__)
 
-
 # On meeting pickled weights, transformers would ask a web service to open a pull request that
 # converts them, and download that copy too.
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+
+
+# transformers' classes for a selector and for a sentence encoder.
+CLASSIFIER, ENCODER = "AutoModelForSequenceClassification", "AutoModel"
+PAIRS_IN_A_BATCH, SENTENCES_IN_A_BATCH = 32, 64
+MAX_TOKENS = 256  # that a sentence's vector is made of
 
 
 class Pretrained(NamedTuple):
@@ -153,7 +161,7 @@ def _loading(name: str) -> Iterator[None]:
 def freeze_to(embedding: nn.Embedding, name: str, vocabulary: WordVocabulary) -> None:
     """A word takes the mean of its pieces' vectors, centred, and of length 1."""
     source = Pretrained.find(name)
-    table, tokenizer = source.model("AutoModel").get_input_embeddings().weight, source.tokenizer()
+    table, tokenizer = source.model(ENCODER).get_input_embeddings().weight, source.tokenizer()
     if table.shape[1] != embedding.embedding_dim:
         raise ParalabError(
             f"The vectors of {name} have {table.shape[1]} dimensions. Set --network.width to that."
@@ -164,11 +172,9 @@ def freeze_to(embedding: nn.Embedding, name: str, vocabulary: WordVocabulary) ->
     embedding.requires_grad_(False)
 
 
-CLASSIFIER = "AutoModelForSequenceClassification"
-PAIRS_IN_A_BATCH = 32
-
-
 class Entailment:
+    """A model of natural language inference, as a function of pairs of texts."""
+
     def __init__(self, source: Pretrained, exact: bool = False) -> None:
         """Unless it must be `exact`, it computes in bfloat16 where that is quicker."""
         device = best_device()
@@ -214,12 +220,9 @@ class Entailment:
         return logits.float().softmax(-1)[:, self._label].tolist()
 
 
-ENCODER = "AutoModel"
-SENTENCES_IN_A_BATCH = 64
-MAX_TOKENS = 256
-
-
 class SentenceVectors:
+    """The mean of an encoder's last states, scaled to length 1."""
+
     def __init__(self, source: Pretrained) -> None:
         self.tokenizer = source.tokenizer()
         if source.config().is_encoder_decoder or self.tokenizer.pad_token is None:

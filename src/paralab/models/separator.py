@@ -12,6 +12,12 @@ from paralab.config import StageSettings, require, require_at_least
 from paralab.models.transformer import DecoderLayer, Encoder, KeysValues, NetworkSettings, sinusoids
 from paralab.models.vocabulary import BOS, EOS, PAD, SEP, SLOTS, UNK
 
+DECAY, COMMITMENT = 0.99, 0.25  # of the codes' moving averages, and the weight of that loss
+# The soft assignment's temperature, as a share of the nearest code's distance. At a fixed 1, a
+# narrow network's codes all melt into their mean.
+SOFTNESS = 0.2
+LEAST_USE = 0.01  # inputs in a batch; a code with fewer moves to where an input is
+
 
 @dataclass
 class SeparatorSettings:
@@ -55,13 +61,6 @@ class SeparatorSettings:
         width = heads * size.width // self.heads
         require(width % self.groups == 0, f"separator.groups must divide {width} dimensions")
         return width
-
-
-DECAY, COMMITMENT = 0.99, 0.25
-# The soft assignment's temperature, as a share of the nearest code's distance. At a fixed 1, a
-# narrow network's codes all melt into their mean.
-SOFTNESS = 0.2
-LEAST_USE = 0.01  # inputs in a batch; a code with fewer moves to where an input is
 
 
 class Pooling(nn.Module):
@@ -154,6 +153,17 @@ class Quantiser(nn.Module):
         fresh = x[torch.randint(len(x), counts.shape[1:]), :, 0].transpose(0, 1)
         fresh = fresh + torch.randn_like(fresh) / 100
         self.sums[unused], self.counts[unused] = 2 * LEAST_USE * fresh[unused], 2 * LEAST_USE
+
+
+class VectorReader(nn.Module):
+    """What attention comes to when there is one thing to attend to."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.value = nn.Linear(width, width, bias=False)
+
+    def forward(self, x: Tensor, vector: Tensor, visible: None) -> Tensor:
+        return self.value(vector)[:, None].expand_as(x)
 
 
 class SeparatorState(NamedTuple):
@@ -256,17 +266,6 @@ class Separator(nn.Module):
 
     def _logits(self, x: Tensor) -> Tensor:
         return F.linear(x, self.encoder.embedding.weight, self.word_bias).float()
-
-
-class VectorReader(nn.Module):
-    """What attention comes to when there is one thing to attend to."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.value = nn.Linear(width, width, bias=False)
-
-    def forward(self, x: Tensor, vector: Tensor, visible: None) -> Tensor:
-        return self.value(vector)[:, None].expand_as(x)
 
 
 def _halves(source: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,8 @@
-"""Pretrained sequence-to-sequence models, decoded a step at a time and fine-tuned."""
+"""Pretrained sequence-to-sequence models, decoded a step at a time and fine-tuned.
+
+`FineTuned` cuts the output layer down. `PretrainedDecoder` runs all that lies beneath it in any
+architecture, and leaves the steps of a T5 to `T5Decoder`, which is quicker.
+"""
 
 from collections.abc import Sequence
 from inspect import signature
@@ -14,152 +18,9 @@ from transformers.modeling_outputs import BaseModelOutput
 from paralab.data.batching import map_by_length
 from paralab.models.vocabulary import PAD
 
-
-class T5State(NamedTuple):
-    inputs: Tensor  # [rows]: whose hypothesis each row is
-    padding: Tensor  # [inputs, 1, 1, source length]: 0, or minus infinity
-    source: list[Any]  # each layer's keys and values, [2, inputs, heads, source length, size]
-    past: list[Tensor]  # the same of the rows' own pieces, [2, rows, heads, steps, size]
-
-    def select(self, rows: Tensor) -> Self:
-        past = [layer.index_select(1, rows) for layer in self.past]
-        return self._replace(inputs=self.inputs[rows], past=past)
-
-
-class T5Decoder:
-    def __init__(self, model: Any) -> None:
-        self.stack, config = model.get_decoder(), model.config
-        self.heads: int = config.num_heads
-        scaled = getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
-        self.scale: float = config.d_model**-0.5 if scaled else 1.0
-
-    def start(self, memory: Tensor, visible: Tensor) -> T5State:
-        visible, source = visible.bool(), []
-        for block in self.stack.block:
-            attention, real = block.layer[1].EncDecAttention, memory[visible]
-            both = memory.new_zeros(2, *visible.shape, attention.inner_dim)
-            both[:, visible] = torch.stack([attention.k(real), attention.v(real)])
-            keys, values = (half.contiguous() for half in self._split(both))
-            source.append((keys.float(), values))  # once, and not at each step
-        inputs = torch.arange(len(memory), device=memory.device)
-        past = [values[..., :0, :].expand(2, -1, -1, -1, -1) for _, values in source]
-        return T5State(inputs, visible[:, None, None].type_as(memory).log(), source, past)
-
-    def step(self, pieces: Tensor, state: T5State) -> tuple[Tensor, T5State]:
-        length = state.past[0].shape[3] + 1
-        bias = self.stack.block[0].layer[0].SelfAttention.compute_bias(length, length)[:, :, -1:]
-        # The rows of an input read the source together, like the positions of one text.
-        row_counts = F.one_hot(state.inputs, len(state.padding)).cumsum(0)
-        seats = state.inputs, row_counts.gather(1, state.inputs[:, None])[:, 0] - 1
-        grid = len(state.padding), int(row_counts.max())
-
-        x, past = self.stack.embed_tokens(pieces)[:, None], []
-        for block, source, before in zip(self.stack.block, state.source, state.past, strict=True):
-            self_layer, cross_layer, feed_forward = block.layer
-            attention, normed = self_layer.SelfAttention, self_layer.layer_norm(x)
-            latest = self._split(torch.stack([attention.k(normed), attention.v(normed)]))
-            past.append(torch.cat([before, latest], dim=3))
-            x = x + attention.o(self._attend(attention.q(normed), past[-1], bias))
-
-            attention = cross_layer.EncDecAttention
-            queries = attention.q(cross_layer.layer_norm(x))[:, 0]
-            seated = queries.new_zeros(*grid, queries.shape[1]).index_put_(seats, queries)
-            x = feed_forward(
-                x + attention.o(self._attend(seated, source, state.padding)[seats][:, None])
-            )
-        return self.stack.final_layer_norm(x)[:, 0] * self.scale, state._replace(past=past)
-
-    def _attend(self, queries: Tensor, memory: Any, bias: Tensor) -> Tensor:
-        # For so few queries, this is quicker than torch's fused attention.
-        scores = self._split(queries).float() @ memory[0].float().mT + bias
-        return (scores.softmax(-1).type_as(queries) @ memory[1]).transpose(1, 2).flatten(2)
-
-    def _split(self, x: Tensor) -> Tensor:
-        return x.unflatten(-1, (self.heads, -1)).transpose(-3, -2)
-
-
+START, FIRST_COMMON = 1, 2  # the tokens of `FineTuned` that follow padding
 ENCODED_TOGETHER = 16
-_HOOKED = Lock()
-
-
-class PretrainedState(NamedTuple):
-    memory: Tensor  # [rows, source length, width]
-    visible: Tensor  # [rows, source length]
-    cache: Any  # transformers' keys and values; None before the first step
-
-    def select(self, rows: Tensor) -> Self:
-        self.cache.reorder_cache(rows)  # in place; search never goes back to an older state
-        return type(self)(self.memory[rows], self.visible[rows], self.cache)
-
-
-class PretrainedDecoder:
-    def __init__(self, model: Any) -> None:
-        self.model = model
-        for module in list(model.modules()):
-            if isinstance(getattr(module, "act", None), NewGELUActivation):
-                module.act = nn.GELU("tanh")  # the same function, in one pass
-        self._t5 = T5Decoder(model) if model.config.model_type == "t5" else None
-        # transformers renamed it during version 5.
-        renamed = "cache" in signature(model.forward).parameters
-        self._cache_name = "cache" if renamed else "past_key_values"
-
-    def read(self, source: Tensor, visible: Tensor, pieces: Tensor) -> Tensor:
-        """What the output layer gets after each of `pieces`: [batch, length, width]."""
-        state = PretrainedState(self._encode(source, visible), visible, None)
-        return self._run(pieces, state, use_cache=False)[0]
-
-    def start(self, source: Tensor, visible: Tensor) -> Any:
-        """The state before the first step."""
-        ends = (visible.cumsum(1).argmax(1) + 1).tolist()
-
-        def encode(rows: list[int]) -> Sequence[Tensor]:
-            end = max(ends[row] for row in rows)
-            states = self._encode(source[rows, :end], visible[rows, :end])
-            return F.pad(states, (0, 0, 0, source.shape[1] - end)).unbind()
-
-        rows = range(len(ends))
-        memory = torch.stack(map_by_length(encode, rows, ENCODED_TOGETHER, ends.__getitem__))
-        if self._t5:
-            return self._t5.start(memory, visible)
-        return PretrainedState(memory, visible, None)
-
-    def step(self, pieces: Tensor, state: Any) -> tuple[Tensor, Any]:
-        """The same after one more piece: [rows] -> [rows, width]."""
-        if self._t5:
-            return self._t5.step(pieces, state)
-        states, cache = self._run(pieces[:, None], state, use_cache=True)
-        return states[:, 0], state._replace(cache=cache)
-
-    def output_bias(self) -> Tensor | None:
-        biases = (
-            self.model.get_output_embeddings().bias,
-            getattr(self.model, "final_logits_bias", None),
-        )
-        return next((bias.flatten() for bias in biases if bias is not None), None)
-
-    def _encode(self, source: Tensor, visible: Tensor) -> Tensor:
-        return self.model.get_encoder()(input_ids=source, attention_mask=visible.long())[0]
-
-    def _run(self, pieces: Tensor, state: PretrainedState, use_cache: bool) -> tuple[Tensor, Any]:
-        states = []
-
-        def intercept(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
-            """Take what the output layer is given, in any architecture, and leave it no work."""
-            states.append(inputs[0])
-            return inputs[0][:, :0]
-
-        with _HOOKED, self.model.get_output_embeddings().register_forward_pre_hook(intercept):
-            output = self.model(
-                encoder_outputs=BaseModelOutput(state.memory),
-                attention_mask=state.visible.long(),
-                decoder_input_ids=pieces,
-                use_cache=use_cache,
-                **{self._cache_name: state.cache},
-            )
-        return states[0], output.get(self._cache_name)
-
-
-START, FIRST_COMMON = 1, 2
+_HOOKED = Lock()  # held while a hook is on an output layer, which threads may share
 
 
 class Choices(NamedTuple):
@@ -268,3 +129,147 @@ class FineTuned(nn.Module):
         copyable = F.embedding(choices.source_pieces, self.model.get_output_embeddings().weight)
         logits = torch.cat([F.linear(states, choices.common), states @ copyable.mT], dim=-1)
         return logits.float() + choices.offsets[:, None]
+
+
+class PretrainedState(NamedTuple):
+    memory: Tensor  # [rows, source length, width]
+    visible: Tensor  # [rows, source length]
+    cache: Any  # transformers' keys and values; None before the first step
+
+    def select(self, rows: Tensor) -> Self:
+        self.cache.reorder_cache(rows)  # in place; search never goes back to an older state
+        return type(self)(self.memory[rows], self.visible[rows], self.cache)
+
+
+class PretrainedDecoder:
+    """A Hugging Face encoder and decoder, up to the output layer."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        for module in list(model.modules()):
+            if isinstance(getattr(module, "act", None), NewGELUActivation):
+                module.act = nn.GELU("tanh")  # the same function, in one pass
+        self._t5 = T5Decoder(model) if model.config.model_type == "t5" else None
+        # transformers renamed it during version 5.
+        renamed = "cache" in signature(model.forward).parameters
+        self._cache_name = "cache" if renamed else "past_key_values"
+
+    def read(self, source: Tensor, visible: Tensor, pieces: Tensor) -> Tensor:
+        """What the output layer gets after each of `pieces`: [batch, length, width]."""
+        state = PretrainedState(self._encode(source, visible), visible, None)
+        return self._run(pieces, state, use_cache=False)[0]
+
+    def start(self, source: Tensor, visible: Tensor) -> Any:
+        """The state before the first step."""
+        ends = (visible.cumsum(1).argmax(1) + 1).tolist()
+
+        def encode(rows: list[int]) -> Sequence[Tensor]:
+            end = max(ends[row] for row in rows)
+            states = self._encode(source[rows, :end], visible[rows, :end])
+            return F.pad(states, (0, 0, 0, source.shape[1] - end)).unbind()
+
+        rows = range(len(ends))
+        memory = torch.stack(map_by_length(encode, rows, ENCODED_TOGETHER, ends.__getitem__))
+        if self._t5:
+            return self._t5.start(memory, visible)
+        return PretrainedState(memory, visible, None)
+
+    def step(self, pieces: Tensor, state: Any) -> tuple[Tensor, Any]:
+        """What the output layer gets after one more piece: [rows] -> [rows, width]."""
+        if self._t5:
+            return self._t5.step(pieces, state)
+        states, cache = self._run(pieces[:, None], state, use_cache=True)
+        return states[:, 0], state._replace(cache=cache)
+
+    def output_bias(self) -> Tensor | None:
+        biases = (
+            self.model.get_output_embeddings().bias,
+            getattr(self.model, "final_logits_bias", None),
+        )
+        return next((bias.flatten() for bias in biases if bias is not None), None)
+
+    def _encode(self, source: Tensor, visible: Tensor) -> Tensor:
+        return self.model.get_encoder()(input_ids=source, attention_mask=visible.long())[0]
+
+    def _run(self, pieces: Tensor, state: PretrainedState, use_cache: bool) -> tuple[Tensor, Any]:
+        states = []
+
+        def intercept(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+            """Take what the output layer is given, in any architecture, and leave it no work."""
+            states.append(inputs[0])
+            return inputs[0][:, :0]
+
+        with _HOOKED, self.model.get_output_embeddings().register_forward_pre_hook(intercept):
+            output = self.model(
+                encoder_outputs=BaseModelOutput(state.memory),
+                attention_mask=state.visible.long(),
+                decoder_input_ids=pieces,
+                use_cache=use_cache,
+                **{self._cache_name: state.cache},
+            )
+        return states[0], output.get(self._cache_name)
+
+
+class T5State(NamedTuple):
+    inputs: Tensor  # [rows]: whose hypothesis each row is
+    padding: Tensor  # [inputs, 1, 1, source length]: 0, or minus infinity
+    source: list[Any]  # each layer's keys and values, [2, inputs, heads, source length, size]
+    past: list[Tensor]  # the same of the rows' own pieces, [2, rows, heads, steps, size]
+
+    def select(self, rows: Tensor) -> Self:
+        past = [layer.index_select(1, rows) for layer in self.past]
+        return self._replace(inputs=self.inputs[rows], past=past)
+
+
+class T5Decoder:
+    """T5's decoder, with one copy of each source's keys and values for all of its hypotheses."""
+
+    def __init__(self, model: Any) -> None:
+        self.stack, config = model.get_decoder(), model.config
+        self.heads: int = config.num_heads
+        scaled = getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
+        self.scale: float = config.d_model**-0.5 if scaled else 1.0
+
+    def start(self, memory: Tensor, visible: Tensor) -> T5State:
+        visible, source = visible.bool(), []
+        for block in self.stack.block:
+            attention, real = block.layer[1].EncDecAttention, memory[visible]
+            both = memory.new_zeros(2, *visible.shape, attention.inner_dim)
+            both[:, visible] = torch.stack([attention.k(real), attention.v(real)])
+            keys, values = (half.contiguous() for half in self._split(both))
+            source.append((keys.float(), values))  # once, and not at each step
+        inputs = torch.arange(len(memory), device=memory.device)
+        past = [values[..., :0, :].expand(2, -1, -1, -1, -1) for _, values in source]
+        return T5State(inputs, visible[:, None, None].type_as(memory).log(), source, past)
+
+    def step(self, pieces: Tensor, state: T5State) -> tuple[Tensor, T5State]:
+        length = state.past[0].shape[3] + 1
+        bias = self.stack.block[0].layer[0].SelfAttention.compute_bias(length, length)[:, :, -1:]
+        # The rows of an input read the source together, like the positions of one text.
+        row_counts = F.one_hot(state.inputs, len(state.padding)).cumsum(0)
+        seats = state.inputs, row_counts.gather(1, state.inputs[:, None])[:, 0] - 1
+        grid = len(state.padding), int(row_counts.max())
+
+        x, past = self.stack.embed_tokens(pieces)[:, None], []
+        for block, source, before in zip(self.stack.block, state.source, state.past, strict=True):
+            self_layer, cross_layer, feed_forward = block.layer
+            attention, normed = self_layer.SelfAttention, self_layer.layer_norm(x)
+            latest = self._split(torch.stack([attention.k(normed), attention.v(normed)]))
+            past.append(torch.cat([before, latest], dim=3))
+            x = x + attention.o(self._attend(attention.q(normed), past[-1], bias))
+
+            attention = cross_layer.EncDecAttention
+            queries = attention.q(cross_layer.layer_norm(x))[:, 0]
+            seated = queries.new_zeros(*grid, queries.shape[1]).index_put_(seats, queries)
+            x = feed_forward(
+                x + attention.o(self._attend(seated, source, state.padding)[seats][:, None])
+            )
+        return self.stack.final_layer_norm(x)[:, 0] * self.scale, state._replace(past=past)
+
+    def _attend(self, queries: Tensor, memory: Any, bias: Tensor) -> Tensor:
+        # For so few queries, this is quicker than torch's fused attention.
+        scores = self._split(queries).float() @ memory[0].float().mT + bias
+        return (scores.softmax(-1).type_as(queries) @ memory[1]).transpose(1, 2).flatten(2)
+
+    def _split(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (self.heads, -1)).transpose(-3, -2)

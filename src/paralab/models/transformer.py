@@ -10,6 +10,11 @@ from torch import Tensor, nn
 from paralab.config import require, require_at_least
 from paralab.models.vocabulary import BOS, EOS, PAD, SEP, SLOTS, UNK
 
+# Keys and values, stacked: [batch, 2, heads, length, width / heads].
+KeysValues = Tensor
+
+_TINY = 1e-12  # keeps the logarithm of a probability finite
+
 
 @dataclass
 class NetworkSettings:
@@ -42,10 +47,6 @@ class NetworkSettings:
         require(0 <= self.dropout < 1, "dropout must be at least 0 and below 1")
         require(self.width % self.heads == 0, "heads must divide width")
         require(self.width % 2 == 0, "width must be even")
-
-
-# Keys and values, stacked: [batch, 2, heads, length, width / heads].
-KeysValues = Tensor
 
 
 def sinusoids(positions: Tensor, width: int) -> Tensor:
@@ -190,6 +191,8 @@ class SetEncoder(Encoder):
 
 
 class Tagger(nn.Module):
+    """A logit for each token."""
+
     def __init__(self, tokens: int, size: NetworkSettings, prior: float) -> None:
         """Before training, every token has the logit `prior`."""
         super().__init__()
@@ -201,9 +204,6 @@ class Tagger(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         """[batch, length] -> [batch, length]."""
         return self.head(self.encoder(tokens))[..., 0].float()
-
-
-_TINY = 1e-12
 
 
 class DecoderState(NamedTuple):

@@ -12,6 +12,14 @@ from paralab.data.pairs import Corpus
 from paralab.text.sentence import Sentence
 from paralab.text.words import Words, fold
 
+PAD, BOS, EOS, SEP, UNK = range(5)
+SPECIALS = 5
+SLOTS = 64
+COMMON_WORDS = 200
+CACHED_WORDS = 200_000
+
+Word = TypeVar("Word", str, int)  # a word, or the number of a translator's piece
+
 
 class Example(NamedTuple):
     """A pair that is already in token ids. Any other with a `source` and a `target` serves too."""
@@ -20,12 +28,9 @@ class Example(NamedTuple):
     target: Sequence[int]
 
 
-PAD, BOS, EOS, SEP, UNK = range(5)
-SPECIALS = 5
-SLOTS = 64
-COMMON_WORDS = 200
-
-Word = TypeVar("Word", str, int)  # a word, or the number of a translator's piece
+def pad(rows: Sequence[Sequence[int]]) -> Tensor:
+    width = max(map(len, rows))
+    return torch.tensor([[*row, *[PAD] * (width - len(row))] for row in rows])
 
 
 class Vocabulary(Generic[Word]):
@@ -90,14 +95,6 @@ class WordVocabulary(Vocabulary[str]):
 
     def encode_pair(self, first: Words, second: Words, rare: Sequence[str]) -> list[int]:
         return [*self.encode(first, rare), SEP, *self.encode(second, rare), EOS]
-
-
-def pad(rows: Sequence[Sequence[int]]) -> Tensor:
-    width = max(map(len, rows))
-    return torch.tensor([[*row, *[PAD] * (width - len(row))] for row in rows])
-
-
-CACHED_WORDS = 200_000
 
 
 class Pieces:

@@ -66,6 +66,11 @@ def count_term(text: str, term: str) -> int:
     return len(pattern(term).findall(text)) + bool(opened != term and pattern(opened).match(text))
 
 
+def is_shouted(text: str) -> bool:
+    """Whether it is a sentence in capitals, and not just a name or two, as "AI VS ML" is."""
+    return text.isupper() and len(text.split()) > 3 and text.capitalize().upper() == text
+
+
 def _technical(text: str) -> Iterator[str]:
     yield from _ARITHMETIC.findall(text)
     for chunk in _CHUNK.findall(text):
@@ -97,8 +102,3 @@ def _names(sentence: Sentence) -> Iterator[str]:
             or not written[positions[0]].istitle()
         ):
             yield sentence.render(positions)
-
-
-def is_shouted(text: str) -> bool:
-    """Whether it is a sentence in capitals, and not just a name or two, as "AI VS ML" is."""
-    return text.isupper() and len(text.split()) > 3 and text.capitalize().upper() == text

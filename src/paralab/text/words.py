@@ -26,6 +26,17 @@ _PLAIN_OPENING = regex.compile(r"\p{Ll}[\p{Ll}'’-]*+[,:;.?!]?(?!\S)")
 SENTENCE_ENDS = frozenset(".?!")
 
 
+def _read_stopwords() -> list[frozenset[str]]:
+    text = files("paralab.text").joinpath("stopwords.txt").read_text(encoding="utf-8")
+    words = " ".join(line for line in text.splitlines() if not line.startswith("#"))
+    return [frozenset(part.split()) for part in words.split("---")]
+
+
+# Those that a decoder can put back, and those such as "why" and "not" that change the meaning.
+SAFE, MEANINGFUL = _read_stopwords()
+STOPWORDS = SAFE | MEANINGFUL
+
+
 @lru_cache(maxsize=50_000)
 def fold(word: str) -> str:
     """The form in which words are compared."""
@@ -53,12 +64,17 @@ def is_punctuation(word: str) -> bool:
     return not any(map(str.isalnum, word))
 
 
+def is_content(word: str) -> bool:
+    return word not in STOPWORDS and not is_punctuation(word)
+
+
 def capitalised(text: str) -> str:
     """With a capital first, unless it opens with the likes of "iPhone" or "len(x)"."""
     return text[0].upper() + text[1:] if _PLAIN_OPENING.match(text) else text
 
 
 def bare(words: Words) -> Words:
+    """Without the punctuation marks."""
     return tuple(word for word in words if not is_punctuation(word))
 
 
@@ -102,18 +118,6 @@ def shared_spans(source: Words, target: Sequence[str | None]) -> list[SharedSpan
             if not (0 <= i - span.source < span.length or 0 <= j - span.target < span.length)
         }
     return spans
-
-
-_lines = files("paralab.text").joinpath("stopwords.txt").read_text(encoding="utf-8").splitlines()
-_parts = " ".join(line for line in _lines if not line.startswith("#")).split("---")
-
-# Those that a decoder can put back, and those such as "why" and "not" that change the meaning.
-SAFE, MEANINGFUL = (frozenset(part.split()) for part in _parts)
-STOPWORDS = SAFE | MEANINGFUL
-
-
-def is_content(word: str) -> bool:
-    return word not in STOPWORDS and not is_punctuation(word)
 
 
 # Marks stay, since many scripts write their vowels with them.
