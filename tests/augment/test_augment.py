@@ -86,7 +86,7 @@ def test_the_journal_outlives_a_kill(tmp_path):
     code = f"""if True:
         import os
         from pathlib import Path
-        from paralab.augmentation.journal import Journal
+        from paralab.augment.augment import Journal
         with Journal.open(Path({str(tmp_path / "out")!r})) as journal:
             journal.batch(0, lambda: ["before"])
             journal.is_new("text")
@@ -111,7 +111,7 @@ def test_a_file_in_the_way_is_left_alone(augment, name):
 def test_a_file_written_meanwhile_stops_it(augment, model, name):
     model.script = lambda text, seed: [str(Path(name).write_text("text\nmine\n"))]
     assert name in augment("csv", "text\nfirst\n").err
-    assert {own.read_text() for own in Path().glob("*.csv")} <= {"text\nmine\n", "text\nfirst\n"}
+    assert {path.read_text() for path in Path().glob("*.csv")} <= {"text\nmine\n", "text\nfirst\n"}
 
 
 @pytest.mark.parametrize(

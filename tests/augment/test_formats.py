@@ -15,7 +15,7 @@ from openpyxl.chart import BarChart
 from openpyxl.comments import Comment
 from pyarrow import parquet
 
-from paralab.augment import formats as workbook
+from paralab.augment import formats
 
 FORMULAS = ["=1+2", "+one", "-two", "@three", '"=four"']
 
@@ -221,7 +221,7 @@ def test_a_paraphrase_that_the_encoding_cannot_spell_is_left_out(augment, model)
 
 def test_a_workbook_that_would_lose_something_is_refused(augment, model, monkeypatch):
     save([["text"], ["hi"]])
-    monkeypatch.setattr(workbook, "MOST_ROWS", 3)
+    monkeypatch.setattr(formats, "MOST_ROWS", 3)
     assert "could have 4 rows" in augment("xlsx", None, "-n", 3).err and not model.asked
 
 
@@ -231,8 +231,8 @@ def test_parallel_text_gets_a_draw_for_each_copy_and_as_many_originals(augment, 
     assert augment("en", "one\n\ntwo", "--parallel", "in.de", "out.de", "-n", 3).status == 0
     english, german, marks = (written(f"out.{e}").splitlines() for e in ("en", "de", "en.origins"))
     assert german == ["eins"] * 6 + [""] * 3 + ["zwei"] * 6
-    assert english[:3] == ["one"] * 3 and len({own.split()[1] for own in english[3:6]}) == 3
-    assert [own.split(" ")[0] for own in english] == ["one"] * 6 + [""] * 3 + ["two"] * 6
+    assert english[:3] == ["one"] * 3 and len({line.split()[1] for line in english[3:6]}) == 3
+    assert [line.split(" ")[0] for line in english] == ["one"] * 6 + [""] * 3 + ["two"] * 6
     assert marks[9:] == ["3\t"] * 3 + ["3\t0.5000"] * 3
 
 

@@ -267,9 +267,9 @@ def test_a_folder_that_datasets_saved_keeps_its_splits_and_its_class_names(tmp_p
     }
     names = ["dataset_dict.json", "train/state.json", "train/dataset_info.json"]
     write_all(tmp_path, dict.fromkeys(names, b'{"splits": ["train", "test"]}'))
-    for name, own in shards.items():
+    for name, records in shards.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        table = pa.Table.from_pylist(own, metadata=metadata)
+        table = pa.Table.from_pylist(records, metadata=metadata)
         with ipc.new_stream(tmp_path / name, table.schema) as writer:
             writer.write(table)
     dataset = build_custom([tmp_path])

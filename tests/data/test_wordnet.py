@@ -11,7 +11,7 @@ from pathlib import Path
 import nltk
 import pytest
 
-from paralab.data import wordnet as wordnet_routes
+from paralab.data import wordnet
 from paralab.data.wordnet import load_wordnet
 from paralab.errors import ParalabError
 
@@ -19,7 +19,7 @@ from paralab.errors import ParalabError
 def write_wordnet(folder: Path, version: str = "0.1") -> Path:
     """A WordNet of one synset, in the real format."""
     folder.mkdir(parents=True)
-    texts = dict.fromkeys(wordnet_routes.FILES, "") | {
+    texts = dict.fromkeys(wordnet.FILES, "") | {
         "data.adj": f"  1 WordNet {version} Copyright nobody\n",
         "data.noun": "00000000 06 n 02 sofa 0 couch 0 000 | a long seat\n",
         "index.noun": "couch n 1 0 1 0 00000000\nsofa n 1 0 1 0 00000000\n",
@@ -69,8 +69,8 @@ def apt(tmp_path, monkeypatch):
     monkeypatch.delenv("PARALAB_WORDNET", raising=False)
     monkeypatch.delenv("WNSEARCHDIR", raising=False)
     monkeypatch.setattr(nltk.data, "path", [str(tmp_path / "nltk_data")])
-    monkeypatch.setattr(wordnet_routes, "SYSTEM_FOLDER", tmp_path / "system")
-    monkeypatch.setattr(wordnet_routes, "NLTK_INDEX_URL", (tmp_path / "no-index.xml").as_uri())
+    monkeypatch.setattr(wordnet, "SYSTEM_FOLDER", tmp_path / "system")
+    monkeypatch.setattr(wordnet, "NLTK_INDEX_URL", (tmp_path / "no-index.xml").as_uri())
     monkeypatch.setattr(subprocess, "run", fake := FakeApt())
     return fake
 
@@ -85,7 +85,7 @@ def nltk_server(tmp_path, monkeypatch):
             f'<nltk_data><packages><package id="wordnet31" url="{url}/other.zip"/>'
             f'<package id="wordnet" url="{url}/wordnet.zip"/></packages></nltk_data>'
         )
-        monkeypatch.setattr(wordnet_routes, "NLTK_INDEX_URL", f"{url}/index.xml")
+        monkeypatch.setattr(wordnet, "NLTK_INDEX_URL", f"{url}/index.xml")
         threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
         yield served
         http.shutdown()
@@ -136,8 +136,8 @@ def test_a_silent_server_is_soon_given_up(monkeypatch, apt):
     apt.good_lists = "system"
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/index.xml"
-        monkeypatch.setattr(wordnet_routes, "NLTK_INDEX_URL", url)
-        monkeypatch.setattr(wordnet_routes, "NLTK_TIMEOUT", 0.1)
+        monkeypatch.setattr(wordnet, "NLTK_INDEX_URL", url)
+        monkeypatch.setattr(wordnet, "NLTK_TIMEOUT", 0.1)
         start = time.monotonic()
         assert knows_sofas()
     assert time.monotonic() - start < 5
@@ -166,7 +166,7 @@ def test_losing_a_race_to_fill_the_cache_is_no_failure(tmp_path, monkeypatch):
         write_wordnet(tmp_path / "cache/wordnet", version="1.1")
         return write_wordnet(scratch / "late", version="2.2")
 
-    monkeypatch.setitem(wordnet_routes.ROUTES, "installed", slow_route)
+    monkeypatch.setitem(wordnet.ROUTES, "installed", slow_route)
     assert load_wordnet().get_version() == "1.1"
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 
-from paralab.evaluation import metrics as upsa
+from paralab.evaluation.metrics import SentenceBleu, upsa_tokens
 
 WORDS = st.lists(st.sampled_from("abcd"), min_size=1, max_size=8)
 ITEMS = st.lists(st.tuples(WORDS, st.lists(WORDS, min_size=1, max_size=3)), min_size=1, max_size=4)
@@ -18,16 +18,16 @@ def nltk_bleu(output, references):
 
 @given(ITEMS)
 def test_bleu_is_the_mean_of_nltks_with_ragged_references(items):
-    metric = upsa.SentenceBleu()
+    metric = SentenceBleu()
     outputs = [" ".join(output).upper() + "?" for output, _ in items]
-    metric.update(outputs, outputs, [list(map(" ".join, own)) for _, own in items])
+    metric.update(outputs, outputs, [list(map(" ".join, texts)) for _, texts in items])
     assert metric.compute().item() == pytest.approx(100 * fmean(nltk_bleu(*item) for item in items))
 
 
 def test_text_is_split_as_upsas():
     text = """What's "well-known", (and) isn't it, I'm told?"""
-    assert " ".join(upsa.upsa_tokens(text)) == "what 's well known , ( and ) isn 't it , i ' m told"
-    assert " ".join(upsa.upsa_tokens("i 'm lost ? why ? ")) == "i 'm lost ? why"
+    assert " ".join(upsa_tokens(text)) == "what 's well known , ( and ) isn 't it , i ' m told"
+    assert " ".join(upsa_tokens("i 'm lost ? why ? ")) == "i 'm lost ? why"
 
 
 def test_upsas_outputs_score_its_printed_row(corpora, paralab_command):

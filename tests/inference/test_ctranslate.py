@@ -35,7 +35,7 @@ def test_a_translator_takes_it_by_a_setting_and_returns_no_cut_sentence(translat
     assert "Haus" in translator.translate(TEXTS, settings=QUICK)[0]
     assert "_runtime" in vars(translator)
     found = translator.search(translator.read(TEXTS), torch.tensor([30, 30, 3]), QUICK)
-    assert [bool(own) for own in found] == [True, True, False]
+    assert [bool(beam) for beam in found] == [True, True, False]
 
 
 def test_it_keeps_to_the_common_pieces_and_those_of_its_input(source, translator):

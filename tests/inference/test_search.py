@@ -44,7 +44,7 @@ def test_the_beam_finds_what_greedy_search_misses():
 
 def test_samples_follow_the_model_and_the_seed():
     found = run(strategy="sample", width=200, inputs=10, limit=50)
-    counts = Counter(tuple(hypothesis.tokens) for own in found for hypothesis in own)
+    counts = Counter(tuple(hypothesis.tokens) for beam in found for hypothesis in beam)
     assert counts[(B,)] / 2000 == pytest.approx(0.36, abs=0.04)
     assert run(strategy="sample") == run(strategy="sample") != run(strategy="sample", seed=1)
 
@@ -66,7 +66,7 @@ def decode(network, vocabulary, corpus):
     def decode(chosen=slice(None), **settings):
         limits = torch.full((len(rows[chosen]),), 30)
         found = search(network, pad(rows[chosen]), limits, SearchSettings(**settings))
-        return [[hypothesis.tokens for hypothesis in own] for own in found]
+        return [[hypothesis.tokens for hypothesis in beam] for beam in found]
 
     return decode
 
@@ -79,5 +79,5 @@ def test_a_beam_of_one_is_greedy(decode):
 
 def test_a_batch_decodes_like_its_inputs_alone(decode):
     together = decode(width=3)
-    assert any(tokens for own in together for tokens in own)
+    assert any(tokens for beam in together for tokens in beam)
     assert together == [decode(slice(i, i + 1), width=3)[0] for i in range(12)]

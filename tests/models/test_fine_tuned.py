@@ -75,7 +75,7 @@ def test_outputs_that_share_their_steps_keep_their_own_losses(model):
     network, inputs = FineTuned(model, COMMON), torch.tensor([0, 1, 0, 0])
     sources = list(map(network.to_source, SOURCES))
     pieces = [*TARGETS, [0, 8, END], [0, 11, 5, END]]
-    targets = [network.to_target(own, sources[i]) for own, i in zip(pieces, inputs, strict=True)]
+    targets = [network.to_target(row, sources[i]) for row, i in zip(pieces, inputs, strict=True)]
     expected = network(pad(sources)[inputs], pad(targets)).sum(1) / (pad(targets) > 0).sum(1)
     found = forced_losses(network, pad(sources), inputs, targets)
     assert found == pytest.approx(expected.tolist(), abs=1e-4)

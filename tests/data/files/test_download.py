@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from paralab.data import corpora as quora
+from paralab.data import corpora
 from paralab.data.files.file import download
 from paralab.errors import ParalabError
 
@@ -89,6 +89,6 @@ def test_a_stalled_download_times_out(publisher: Publisher) -> None:
 def test_another_version_of_quora_is_used_with_a_warning(
     publisher: Publisher, monkeypatch: pytest.MonkeyPatch, caplog: pytest.LogCaptureFixture
 ) -> None:
-    monkeypatch.setattr(quora, "URL", publisher.url)
-    assert quora.build_quora().sources == {"pairs.tsv": SHA256}
-    assert f"{SHA256}, not the known {quora.QUORA_SHA256}" in caplog.text
+    monkeypatch.setattr(corpora, "QUORA_URL", publisher.url)
+    assert corpora.build_quora().sources == {"pairs.tsv": SHA256}
+    assert f"{SHA256}, not the known {corpora.QUORA_SHA256}" in caplog.text

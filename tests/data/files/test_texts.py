@@ -21,15 +21,17 @@ def test_what_the_csv_module_writes_is_read_back(rows, delimiter):
     csv.writer(text, delimiter=delimiter).writerows(rows)
     text.seek(0)
     found = list(delimited_records(text, delimiter, 3))
-    assert [[cell.strip() for cell in own.cells] for own in found] == [
+    assert [[cell.strip() for cell in record.cells] for record in found] == [
         [cell.strip() for cell in row] for row in rows
     ]
-    assert "".join(delimiter.join(own.as_written) + "\r\n" for own in found) == text.getvalue()
+    assert (
+        "".join(delimiter.join(record.as_written) + "\r\n" for record in found) == text.getvalue()
+    )
 
 
 def test_between_tabs_a_quote_swallows_no_whole_rows():
     lines = ['1\t"Big\ta\n', '2\tsmall"\tb\n', '3\t"two\n', 'lines"\tc\n', '"4\t5"\td\n']
-    assert [own.cells for own in delimited_records(iter(lines), "\t", 3)] == [
+    assert [record.cells for record in delimited_records(iter(lines), "\t", 3)] == [
         ["1", '"Big', "a"],
         ["2", 'small"', "b"],
         ["3", "two\nlines", "c"],
