@@ -1,5 +1,6 @@
 import math
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 import pytest
@@ -42,11 +43,30 @@ def test_the_beam_finds_what_greedy_search_misses():
     assert math.exp(beam[0].log_probability) == pytest.approx(0.4 * 0.9)
 
 
-def test_samples_follow_the_model_and_the_seed():
-    found = run(strategy="sample", width=200, inputs=10, limit=50)
-    counts = Counter(tuple(hypothesis.tokens) for beam in found for hypothesis in beam)
-    assert counts[(B,)] / 2000 == pytest.approx(0.36, abs=0.04)
-    assert run(strategy="sample") == run(strategy="sample") != run(strategy="sample", seed=1)
+def probability(tokens, temperature=1.0):
+    """Of a whole sentence, from the table."""
+    table = GardenPath.table ** (1 / temperature)
+    table = table / table.sum(1, keepdim=True)
+    return math.prod(float(table[step]) for step in pairwise([START, *tokens, END]))
+
+
+@pytest.mark.parametrize("temperature", [1.0, 0.5])
+def test_samples_follow_the_model(temperature):
+    # The inputs of one search share their draws, so more samples take more seeds.
+    settings = {"strategy": "sample", "width": 200, "temperature": temperature}
+    samples = [sample for seed in range(20) for sample in run(50, seed, **settings)[0]]
+    assert len(samples) == 4000
+    for tokens, count in Counter(tuple(sample.tokens) for sample in samples).items():
+        assert count / 4000 == pytest.approx(probability(tokens, temperature), abs=0.015)
+    # Their scores are the model's, whatever the temperature.
+    for tokens, score in {(tuple(tokens), score) for tokens, score in samples}:
+        assert math.exp(score) == pytest.approx(probability(tokens), rel=1e-4)
+
+
+def test_samples_depend_on_the_seed_and_not_on_the_batch():
+    [alone] = run(strategy="sample")
+    assert run(strategy="sample", inputs=3) == [alone] * 3
+    assert run(strategy="sample", seed=1) != [alone]
 
 
 def test_a_hypothesis_that_does_not_end_in_time_is_dropped_not_cut():
