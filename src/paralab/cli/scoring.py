@@ -15,7 +15,7 @@ from paralab.data.dataset import SPLITS, Dataset
 from paralab.data.files import columns
 from paralab.data.files.columns import Column, read_aligned
 from paralab.errors import ParalabError
-from paralab.inference.settings import PRESETS
+from paralab.inference.settings import PRESETS, Preset
 from paralab.io import write_text
 from paralab.model_folder import ModelFolder
 
@@ -187,7 +187,7 @@ def _compare(options: Namespace) -> None:
     if options.preset and not options.data:
         raise ParalabError("Saved outputs keep their preset. To write new ones, add --data.")
     if options.data:
-        preset = options.preset or "best"
+        preset: Preset = options.preset or "best"
         groups = across_datasets(
             options.runs, options.data, methods.load, options.protocol, options.limit, preset
         )
