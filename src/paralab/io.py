@@ -17,19 +17,24 @@ def staged(destination: Path) -> Iterator[Path]:
     """
     destination = destination.resolve()
     destination.parent.mkdir(parents=True, exist_ok=True)
-    draft = destination.with_name(f".{destination.name}.{uuid.uuid4().hex[:8]}.partial")
+    staging = destination.with_name(f".{destination.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        yield draft
-        if draft.is_dir() and destination.is_dir():
+        yield staging
+        if staging.is_dir() and destination.is_dir():
             destination.rmdir()  # Windows replaces no folder, not even an empty one
-        draft.replace(destination)
+        staging.replace(destination)
     finally:
-        remove(draft)
+        remove(staging)
 
 
 def is_draft(path: Path) -> bool:
     """What `staged` leaves behind if its process is killed."""
     return bool(re.fullmatch(r"\..+\.[0-9a-f]{8}\.partial", path.name))
+
+
+def is_free(path: Path) -> bool:
+    """Whether a folder can be staged there: nothing is, or only an empty folder."""
+    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
 
 
 def remove(path: Path) -> None:
@@ -39,7 +44,7 @@ def remove(path: Path) -> None:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    with staged(path) as draft, draft.open("wb") as file:
+    with staged(path) as staging, staging.open("wb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())  # or a power cut could leave an empty file in the old one's place

@@ -3,11 +3,10 @@
 import csv
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from paralab import methods
 from paralab.data.dataset import Dataset
 from paralab.data.files.file import File, read_lines
 from paralab.data.files.formats import json_document
@@ -27,10 +26,10 @@ from paralab.evaluation.evaluate import (
     shares,
 )
 from paralab.evaluation.protocols import figures, get_protocol
+from paralab.inference.paraphraser import Paraphraser
 from paralab.inference.settings import Preset
 
 log = logging.getLogger(__name__)
-
 
 Curve = list[tuple[float, float]]  # step and value
 _PROVENANCE = ("preset", "novelty", "selector", "seen_in_training")
@@ -47,26 +46,34 @@ class SavedOutputs(NamedTuple):
     def curves(self) -> dict[str, Curve]:
         """By "stage: metric"."""
         curves: dict[str, Curve] = {}
-        for log in sorted(self.path.glob("logs/*/metrics.csv")):
+        for file in sorted(self.path.glob("logs/*/metrics.csv")):
             try:
-                for row in csv.DictReader(read_lines(log)):
+                for row in csv.DictReader(read_lines(file)):
                     for metric, value in row.items():
                         if value and "/" in metric:
-                            curve = curves.setdefault(f"{log.parent.name}: {metric}", [])
+                            curve = curves.setdefault(f"{file.parent.name}: {metric}", [])
                             curve.append((float(row["step"]), float(value)))
             except (ValueError, TypeError, KeyError, csv.Error) as error:
-                raise ParalabError(f"{log} is damaged ({error}). Remove it to go on.") from error
+                raise ParalabError(f"{file} is damaged ({error}). Remove it to go on.") from error
         return curves
 
     def rules_followed(self) -> Counter[str]:
         return Counter(record.rule for record in self.records if record.rule)
 
 
+class Comparison(NamedTuple):
+    title: str
+    signature: str
+    runs: list[SavedOutputs]
+    scores: dict[str, dict[str, Any]]  # by run, as `score` gives them
+    differences: dict[str, dict[str, Difference]]  # from the first run: by run, and by figure
+
+
 def open_runs(paths: Sequence[Path]) -> list[SavedOutputs]:
-    return [_open(path, name) for path, name in zip(paths, names(paths), strict=True)]
+    return [_open(path, name) for path, name in zip(paths, _names(paths), strict=True)]
 
 
-def names(paths: Sequence[Path]) -> list[str]:
+def _names(paths: Sequence[Path]) -> list[str]:
     """The folders' own names, or where those repeat, their paths."""
     if len({path.resolve() for path in paths}) < len(paths):
         raise ParalabError("The same run is named twice. Name each once.")
@@ -99,14 +106,6 @@ def _open(path: Path, name: str) -> SavedOutputs:
     return SavedOutputs(name, path, f"{split} items of {dataset}", protocol, records, chosen)
 
 
-class Comparison(NamedTuple):
-    title: str
-    signature: str
-    runs: list[SavedOutputs]
-    scores: dict[str, dict[str, Any]]  # by run, as `score` gives them
-    differences: dict[str, dict[str, Difference]]  # from the first run: by run, and by figure
-
-
 def saved(
     paths: Sequence[Path],
     protocol: str | None = None,
@@ -119,7 +118,7 @@ def saved(
         run = run._replace(protocol=protocol or run.protocol, records=first(run.records, limit))
         groups[_signature(run)].append(run)
     if len(groups) > 1 and not separately:
-        listing = "".join(f"\n  {run.name}: {key}" for key, own in groups.items() for run in own)
+        listing = "".join(f"\n  {run.name}: {key}" for key, runs in groups.items() for run in runs)
         raise ParalabError(
             "These runs do not compare, because their signatures differ. Score them alike with "
             f"--protocol, --limit or --data, or ask for a table each with --separately.{listing}"
@@ -130,18 +129,24 @@ def saved(
 def across_datasets(
     paths: Sequence[Path],
     folders: Sequence[Path | str],
+    load: Callable[[Path], Paraphraser],
     protocol: str | None = None,
     limit: int | None = None,
     preset: Preset = "best",
 ) -> list[list[SavedOutputs]]:
-    """Each model's outputs on each dataset's test split: the cross-domain table."""
+    """Each model's outputs on each dataset's test split: the cross-domain table.
+
+    `load` opens the model at one of the `paths`.
+    """
     get_protocol(protocol := protocol or "ruler").prepare()
-    tests = [(own.label, items(own, "test", limit)) for own in map(Dataset.load, folders)]
-    models = [methods.load(path) for path in paths]
+    tests = [
+        (dataset.label, items(dataset, "test", limit)) for dataset in map(Dataset.load, folders)
+    ]
+    models = list(map(load, paths))
     groups: list[list[SavedOutputs]] = []
     for label, clusters in tests:
         groups.append([])
-        for name, path, model in zip(names(paths), paths, models, strict=True):
+        for name, path, model in zip(_names(paths), paths, models, strict=True):
             log.info("Running %s on %s", name, label)
             leaks = count_leakage(path, clusters)
             _, records = run_model(model, clusters, preset=preset)
@@ -154,7 +159,7 @@ def across_datasets(
 def compare(runs: list[SavedOutputs], judge: bool = False) -> Comparison:
     """`runs` share a signature. With `judge`, those that lack the judges' verdicts get them."""
     if judge:
-        from paralab.evaluation.judges import judged, refuse_as_selector
+        from paralab.evaluation.judges import judged, refuse_as_selector  # loads transformers
 
         for run in runs:
             refuse_as_selector(run.provenance.get("selector"))
@@ -174,8 +179,8 @@ def compare(runs: list[SavedOutputs], judge: bool = False) -> Comparison:
             for r in runs
         },
         differences={
-            name: {figure: own[figure].minus(base[figure]) for figure in own if figure in base}
-            for name, own in [*tallies.items(), ("Copy", copy)][1:]
+            name: {figure: row[figure].minus(base[figure]) for figure in row if figure in base}
+            for name, row in [*tallies.items(), ("Copy", copy)][1:]
         },
     )
 

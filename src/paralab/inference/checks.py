@@ -31,6 +31,7 @@ _DETERMINERS = frozenset(["a", "an", "the", "my", "your", "our", "their", "his",
 # What stands on either side of these may change places.
 _SYMMETRIC = frozenset(["and", "or", "nor", "vs", "versus", "between", "is", "are", "was", "were"])
 _DIRECTIONS = {"from": "from", "to": "to", "into": "to", "before": "before", "after": "after"}
+_STAND_IN, _BARE = regex.compile(r"x\d+"), regex.compile(r"(?i)(?<!\S)x(?=[\s,.?!]|$)")
 
 
 class Guard:
@@ -123,9 +124,6 @@ def _directed(line: Words) -> Iterator[tuple[str, str]]:
             yield _DIRECTIONS[marker], word
 
 
-_STAND_IN, _BARE = regex.compile(r"x\d+"), regex.compile(r"(?i)(?<!\S)x(?=[\s,.?!]|$)")
-
-
 class Masked:
     """Hides addresses, code, the `hidden` phrases, and words that the model cannot write.
 
@@ -158,14 +156,16 @@ class Masked:
         hidden = [False] * len(text)
         for found in part.finditer(text):
             hidden[slice(*found.span())] = [True] * len(found[0])
-        words = groupby(
-            zip(text, hidden, strict=True),
-            lambda own: own[1] or own[0] in "_+#" or own[0].isalnum(),
-        )
-        runs = (list(zip(*run, strict=True)) for _, run in words)
-        return "".join(
-            self._name("".join(run)) if any(flags) else "".join(run) for run, flags in runs
-        )
+
+        def is_in_word(i: int) -> bool:
+            return hidden[i] or text[i] in "_+#" or text[i].isalnum()
+
+        pieces = []
+        for _, group in groupby(range(len(text)), is_in_word):
+            positions = list(group)
+            span = slice(positions[0], positions[-1] + 1)
+            pieces.append(self._name(text[span]) if any(hidden[span]) else text[span])
+        return "".join(pieces)
 
     def _spell(self, chunk: str, can_write: Callable[[str], bool]) -> str:
         for word in split_chunks(chunk):
@@ -187,6 +187,8 @@ class Masked:
 
 
 class Unmasked(Masked):
+    """Hides nothing."""
+
     def __init__(self, text: str, *_: object) -> None:
         self.text = text
 

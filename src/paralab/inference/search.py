@@ -12,6 +12,13 @@ from paralab.errors import ParalabError
 from paralab.inference.settings import SearchSettings
 from paralab.models.vocabulary import pad
 
+Tokens = Sequence[int]
+
+DIPS_ORDERS = range(1, 4)
+POOL = 3  # DiPS's candidates for each place in the beam
+# DiPS is blind to likelihood, so a token is offered only at these odds against the best.
+LEAST_ODDS = 0.05
+
 
 class State(Protocol):
     """What a model keeps between steps, such as keys and values; a row for each hypothesis."""
@@ -31,12 +38,14 @@ class Stepper(Protocol):
         """Log-probabilities of what follows each row's last token: [rows] -> [rows, vocabulary]."""
 
 
-Tokens = Sequence[int]
+class Hypothesis(NamedTuple):
+    tokens: list[int]  # without the start and end tokens
+    log_probability: float
 
-DIPS_ORDERS = range(1, 4)
-POOL = 3  # candidates for each place in the beam
-# The objective is blind to likelihood, so a token is offered only at these odds against the best.
-LEAST_ODDS = 0.05
+    @property
+    def likelihood(self) -> float:
+        """The probability per token."""
+        return math.exp(self.log_probability / (len(self.tokens) + 1))
 
 
 class Dips:
@@ -57,9 +66,9 @@ class Dips:
         """
         grams = list(map(_grams, pool))
         all_grams = len(set().union(*grams)) or 1
-        overlap = [len(own & self._grams) / (len(own) or 1) for own in grams]
-        nearness = [sum(self._nearness[t] for t in own) / (len(own) or 1) for own in pool]
-        coverage = [sum(_dice(own, other) for other in grams) / len(pool) for own in grams]
+        overlap = [len(ngrams & self._grams) / (len(ngrams) or 1) for ngrams in grams]
+        nearness = [sum(self._nearness[t] for t in tokens) / (len(tokens) or 1) for tokens in pool]
+        coverage = [sum(_dice(ngrams, other) for other in grams) / len(pool) for ngrams in grams]
 
         def value(chosen: list[int]) -> float:
             fidelity = sum(math.sqrt(sum(x[i] for i in chosen) / size) for x in (overlap, nearness))
@@ -80,16 +89,6 @@ def _grams(tokens: Tokens) -> set[tuple[int, ...]]:
 
 def _dice(first: set[tuple[int, ...]], second: set[tuple[int, ...]]) -> float:
     return 2 * len(first & second) / (len(first) + len(second) or 1)
-
-
-class Hypothesis(NamedTuple):
-    tokens: list[int]  # without the start and end tokens
-    log_probability: float
-
-    @property
-    def likelihood(self) -> float:
-        """The probability per token."""
-        return math.exp(self.log_probability / (len(self.tokens) + 1))
 
 
 @torch.inference_mode()
@@ -159,32 +158,9 @@ def search(
     ranked = order.argsort(descending=True, stable=True) + first_place[:, None]
     written, ends, final = tokens.tolist(), lengths.long().tolist(), scores.tolist()
     return [
-        [Hypothesis(written[p][1 : ends[p]], final[p]) for p in own if final[p] > -torch.inf]
-        for own in ranked.tolist()
+        [Hypothesis(written[p][1 : ends[p]], final[p]) for p in beam if final[p] > -torch.inf]
+        for beam in ranked.tolist()
     ]
-
-
-def _diverse(
-    dips: Sequence[Dips],
-    ranks: Tensor,
-    tokens: Tensor,
-    following: Tensor,
-    live: Tensor,
-    end: int,
-    settings: SearchSettings,
-) -> Tensor:
-    """Of each input's width² continuations, the next beam. What has ended keeps its place."""
-    width, chosen = ranks.shape[1], []
-    ended = (~live[:, None] & ranks.isfinite()).view(len(dips), -1)
-    ranks, following = ranks.view(len(dips), -1), following.view(len(dips), -1)
-    order = ranks.masked_fill(ended, torch.inf).argsort(descending=True, stable=True).tolist()
-    for i, chooser in enumerate(dips):
-        pool = order[i][: min(POOL * width, int(ranks[i].isfinite().sum()))]
-        rows = ([*tokens[i * width + p // width, 1:].tolist(), int(following[i, p])] for p in pool)
-        texts = [[token for token in row if token != end] for row in rows]
-        own = chooser.choose(texts, list(range(ended[i].sum())), width, settings.fidelity)
-        chosen.append([pool[k] for k in own] + order[i][len(pool) : width])
-    return tokens.new_tensor(chosen)
 
 
 def _propose(
@@ -206,6 +182,29 @@ def _propose(
         log_probabilities = F.pad(log_probabilities, (0, missing), value=-torch.inf)
     best = log_probabilities.topk(count)
     return best.indices, best.values
+
+
+def _diverse(
+    dips: Sequence[Dips],
+    ranks: Tensor,
+    tokens: Tensor,
+    following: Tensor,
+    live: Tensor,
+    end: int,
+    settings: SearchSettings,
+) -> Tensor:
+    """Of each input's width² continuations, the next beam. What has ended keeps its place."""
+    width, chosen = ranks.shape[1], []
+    ended = (~live[:, None] & ranks.isfinite()).view(len(dips), -1)
+    ranks, following = ranks.view(len(dips), -1), following.view(len(dips), -1)
+    order = ranks.masked_fill(ended, torch.inf).argsort(descending=True, stable=True).tolist()
+    for i, chooser in enumerate(dips):
+        pool = order[i][: min(POOL * width, int(ranks[i].isfinite().sum()))]
+        rows = ([*tokens[i * width + p // width, 1:].tolist(), int(following[i, p])] for p in pool)
+        texts = [[token for token in row if token != end] for row in rows]
+        picked = chooser.choose(texts, list(range(ended[i].sum())), width, settings.fidelity)
+        chosen.append([pool[k] for k in picked] + order[i][len(pool) : width])
+    return tokens.new_tensor(chosen)
 
 
 @torch.inference_mode()

@@ -1,4 +1,7 @@
-"""Hugging Face models and tokenizers, by name or from a folder."""
+"""Hugging Face models and tokenizers, by name or from a folder.
+
+Three kinds are used as they come: word vectors, a classifier of entailment, a sentence encoder.
+"""
 
 import logging
 import os
@@ -6,7 +9,6 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -18,16 +20,22 @@ from huggingface_hub.utils import enable_progress_bars
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from paralab.data.batching import by_length, map_by_length
 from paralab.errors import ParalabError
 from paralab.models.devices import best_device, quickest_dtype
 from paralab.models.vocabulary import SPECIALS, WordVocabulary
 
 log = logging.getLogger(__name__)
 
-
 # On meeting pickled weights, transformers would ask a web service to open a pull request that
 # converts them, and download that copy too.
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+
+
+# transformers' classes for a selector and for a sentence encoder.
+CLASSIFIER, ENCODER = "AutoModelForSequenceClassification", "AutoModel"
+PAIRS_IN_A_BATCH, SENTENCES_IN_A_BATCH = 32, 64
+MAX_TOKENS = 256  # that a sentence's vector is made of
 
 
 class Pretrained(NamedTuple):
@@ -153,7 +161,7 @@ def _loading(name: str) -> Iterator[None]:
 def freeze_to(embedding: nn.Embedding, name: str, vocabulary: WordVocabulary) -> None:
     """A word takes the mean of its pieces' vectors, centred, and of length 1."""
     source = Pretrained.find(name)
-    table, tokenizer = source.model("AutoModel").get_input_embeddings().weight, source.tokenizer()
+    table, tokenizer = source.model(ENCODER).get_input_embeddings().weight, source.tokenizer()
     if table.shape[1] != embedding.embedding_dim:
         raise ParalabError(
             f"The vectors of {name} have {table.shape[1]} dimensions. Set --network.width to that."
@@ -164,11 +172,9 @@ def freeze_to(embedding: nn.Embedding, name: str, vocabulary: WordVocabulary) ->
     embedding.requires_grad_(False)
 
 
-CLASSIFIER = "AutoModelForSequenceClassification"
-PAIRS_IN_A_BATCH = 32
-
-
 class Entailment:
+    """A model of natural language inference, as a function of pairs of texts."""
+
     def __init__(self, source: Pretrained, exact: bool = False) -> None:
         """Unless it must be `exact`, it computes in bfloat16 where that is quicker."""
         device = best_device()
@@ -183,13 +189,21 @@ class Entailment:
             )
         self._label = labels["entailment"]
 
-    def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        """The probability that the first of each pair entails the second."""
-        ordered = sorted(set(pairs), key=lambda pair: (len("".join(pair)), pair))
-        batches = (
-            ordered[i : i + PAIRS_IN_A_BATCH] for i in range(0, len(ordered), PAIRS_IN_A_BATCH)
+    def __call__(
+        self,
+        pairs: Sequence[tuple[str, str]],
+        batch_size: int = PAIRS_IN_A_BATCH,
+        task: str | None = None,
+    ) -> list[float]:
+        """The probability that the first of each pair entails the second.
+
+        A `task` names a progress bar.
+        """
+        distinct = sorted(set(pairs))  # so that the batches do not depend on the pairs' order
+        values = map_by_length(
+            self._measure, distinct, batch_size, lambda pair: len("".join(pair)), task=task
         )
-        found = dict(zip(ordered, chain.from_iterable(map(self._measure, batches)), strict=True))
+        found = dict(zip(distinct, values, strict=True))
         return [found[pair] for pair in pairs]
 
     @torch.inference_mode()
@@ -206,12 +220,9 @@ class Entailment:
         return logits.float().softmax(-1)[:, self._label].tolist()
 
 
-ENCODER = "AutoModel"
-SENTENCES_IN_A_BATCH = 64
-MAX_TOKENS = 256
-
-
 class SentenceVectors:
+    """The mean of an encoder's last states, scaled to length 1."""
+
     def __init__(self, source: Pretrained) -> None:
         self.tokenizer = source.tokenizer()
         if source.config().is_encoder_decoder or self.tokenizer.pad_token is None:
@@ -224,11 +235,9 @@ class SentenceVectors:
 
     def __call__(self, texts: Sequence[str], progress: bool = False) -> Tensor:
         """[texts, width], on the CPU."""
-        vectors = torch.empty(len(texts), self.width)
-        by_length = torch.tensor(list(map(len, texts))).argsort(stable=True)
-        for batch in tqdm(
-            by_length.split(SENTENCES_IN_A_BATCH), "encoding", disable=not progress or None
-        ):
+        vectors = torch.empty(len(texts), self.width)  # filled in place: there may be millions
+        batches = by_length(list(map(len, texts)), SENTENCES_IN_A_BATCH)
+        for batch in tqdm(batches, "encoding", disable=not progress or None):
             vectors[batch] = self._encode([texts[i] for i in batch])
         return vectors
 

@@ -12,6 +12,12 @@ from paralab.config import StageSettings, require, require_at_least
 from paralab.models.transformer import DecoderLayer, Encoder, KeysValues, NetworkSettings, sinusoids
 from paralab.models.vocabulary import BOS, EOS, PAD, SEP, SLOTS, UNK
 
+DECAY, COMMITMENT = 0.99, 0.25  # of the codes' moving averages, and the weight of that loss
+# The soft assignment's temperature, as a share of the nearest code's distance. At a fixed 1, a
+# narrow network's codes all melt into their mean.
+SOFTNESS = 0.2
+LEAST_USE = 0.01  # inputs in a batch; a code with fewer moves to where an input is
+
 
 @dataclass
 class SeparatorSettings:
@@ -55,13 +61,6 @@ class SeparatorSettings:
         width = heads * size.width // self.heads
         require(width % self.groups == 0, f"separator.groups must divide {width} dimensions")
         return width
-
-
-DECAY, COMMITMENT = 0.99, 0.25
-# The soft assignment's temperature, as a share of the nearest code's distance. At a fixed 1, a
-# narrow network's codes all melt into their mean.
-SOFTNESS = 0.2
-LEAST_USE = 0.01  # inputs in a batch; a code with fewer moves to where an input is
 
 
 class Pooling(nn.Module):
@@ -156,6 +155,17 @@ class Quantiser(nn.Module):
         self.sums[unused], self.counts[unused] = 2 * LEAST_USE * fresh[unused], 2 * LEAST_USE
 
 
+class VectorReader(nn.Module):
+    """What attention comes to when there is one thing to attend to."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.value = nn.Linear(width, width, bias=False)
+
+    def forward(self, x: Tensor, vector: Tensor, visible: None) -> Tensor:
+        return self.value(vector)[:, None].expand_as(x)
+
+
 class SeparatorState(NamedTuple):
     vector: Tensor  # [rows, width]
     banned: Tensor  # [rows, tokens]
@@ -248,25 +258,14 @@ class Separator(nn.Module):
     ) -> tuple[Tensor, list[KeysValues]]:
         done = past[0].shape[3] if past else 0
         positions = done + torch.arange(tokens.shape[1], device=tokens.device)
-        x, seen = self.encoder.embed(tokens) + sinusoids(positions, self.width), []
+        x, updated = self.encoder.embed(tokens) + sinusoids(positions, self.width), []
         for i, layer in enumerate(self.layers):
-            x, own = layer(x, vector, None, past[i] if past else None)
-            seen.append(own)
-        return self.norm(x), seen
+            x, keys_values = layer(x, vector, None, past[i] if past else None)
+            updated.append(keys_values)
+        return self.norm(x), updated
 
     def _logits(self, x: Tensor) -> Tensor:
         return F.linear(x, self.encoder.embedding.weight, self.word_bias).float()
-
-
-class VectorReader(nn.Module):
-    """What attention comes to when there is one thing to attend to."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.value = nn.Linear(width, width, bias=False)
-
-    def forward(self, x: Tensor, vector: Tensor, visible: None) -> Tensor:
-        return self.value(vector)[:, None].expand_as(x)
 
 
 def _halves(source: Tensor) -> tuple[Tensor, Tensor]:
