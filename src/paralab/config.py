@@ -59,9 +59,7 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def instantiate(
-    specs: ClassPaths, base: type[Instance], check_only: bool = False
-) -> list[Instance]:
+def instantiate(specs: ClassPaths, base: type, check_only: bool = False) -> list[Any]:
     """An object for each class_path. A class that is no `base` is refused, and never called."""
     instances = []
     for spec in specs if isinstance(specs, list) else filter(None, [specs]):

@@ -19,7 +19,7 @@ NAMES: dict[Decoder, str] = {
 
 def train(settings: Set2SeqSettings, data: ParaphraseDataModule, run: Run) -> str | None:
     sections = ("translator", "wordset", "text", "network", "decoding")
-    arguments = {name: asdict(getattr(settings, name)) for name in sections} | settings.stage.rates
+    arguments = settings.stage.rates | {name: asdict(getattr(settings, name)) for name in sections}
     module = Set2Seq(**arguments)
     fit(module, data, run, settings.stage)
     decoders = list(dict.fromkeys([settings.decoding.decoder, *NAMES]))
