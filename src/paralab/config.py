@@ -3,7 +3,6 @@
 from argparse import ArgumentError
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from inspect import signature
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
@@ -59,7 +58,7 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def instantiate(specs: ClassPaths, base: type, check_only: bool = False) -> list[Any]:
+def instantiate(specs: ClassPaths, base: type) -> list[Any]:
     """An object for each class_path. A class that is no `base` is refused, and never called."""
     instances = []
     for spec in specs if isinstance(specs, list) else filter(None, [specs]):
@@ -71,9 +70,8 @@ def instantiate(specs: ClassPaths, base: type, check_only: bool = False) -> list
             kind = resolve_name(str(name))
             if not (isinstance(kind, type) and issubclass(kind, base)):
                 raise TypeError(f"it is no {base.__name__}")
-            signature(kind).bind(**arguments)
-            instances += [] if check_only else [kind(**arguments)]
-        except (ImportError, AttributeError, TypeError, ValueError) as error:
+            instances.append(kind(**arguments))
+        except Exception as error:  # it is the user's code, and may raise anything
             raise ParalabError(f"Cannot use the class_path {name}: {one_line(error)}.") from error
     return instances
 

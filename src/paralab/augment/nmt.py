@@ -15,7 +15,7 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from paralab import methods
 from paralab.augment.augment import Rewording, augment
 from paralab.augment.formats import open_document
-from paralab.config import StageSettings, require
+from paralab.config import StageSettings, require, require_at_least
 from paralab.data.bitext import Bitext, Lines, hold_out, read_bitext, sample_bitext, without
 from paralab.data.files.columns import Column
 from paralab.data.files.file import read_lines
@@ -76,6 +76,7 @@ class NmtSettings(RunSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require_at_least(1, self, but=["seed", "checkpoint_minutes"])
         require(self.source != self.target, "source and target must differ")
         require(not self.wandb.log_model, "wandb.log_model must be false, as no model is saved")
         require(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from paralab.config import require
 from paralab.data.pairs import Corpus, Pair
 from paralab.data.text_datamodule import ParaphraseDataModule
 from paralab.evaluation.metrics import ibleu
@@ -51,6 +52,7 @@ class Settings(BaselineSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require(min(self.min_support, self.sample) >= 1, "min_support and sample must be above 0")
         if not self.beta.mark_loose:
             self.decoding.loose = 0
 

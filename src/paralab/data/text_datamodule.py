@@ -23,7 +23,7 @@ from paralab.text.words import split_words
 
 BATCHES_SORTED_TOGETHER = 100
 
-Draw = Callable[[random.Random], Sequence[TextPair]]
+Batches = list[list[TextPair]]
 
 
 class TextBatch(NamedTuple):
@@ -49,7 +49,7 @@ class TextDataModule(LightningDataModule, ABC):
     """Turns pairs of texts into DataLoaders.
 
     A module may choose other pairs than the usual ones, by having the methods
-    `training_pairs(data, rng)` and `validation_pairs(data)`.
+    `training_pairs(data, rng)` and `validation_pairs(data)`, and measure them by `lengths`.
     """
 
     def __init__(self, batch_size: int, seed: int | None) -> None:
@@ -72,23 +72,39 @@ class TextDataModule(LightningDataModule, ABC):
     @abstractmethod
     def test_pairs(self) -> Sequence[TextPair]: ...
 
+    def lengths(self, pairs: Sequence[TextPair]) -> list[tuple[int, int]]:
+        """Of each source and target, by which batches are made."""
+        return [(len(split_words(p.source)), len(split_words(p.target))) for p in pairs]
+
     def train_dataloader(self) -> DataLoader[TextBatch]:
         # Or a module would begin with the very batches that the one before it began with.
         stage = getattr(self.trainer and self.trainer.lightning_module, "stage_name", "")
-        draw, size = self._chosen("training_pairs"), self.batch_size
-        epochs = Epochs(draw, size, f"{self.base_seed} {stage}", self.epoch_batches, self.trainer)
-        return TextLoader(epochs)
+        draw = partial(self._batches, self._chosen("training_pairs"), self._chosen("lengths"))
+        epochs = Epochs(draw, f"{self.base_seed} {stage}", self.epoch_batches, self.trainer)
+        return ResumableLoader(epochs, batch_size=None, collate_fn=_unchanged)
 
     def val_dataloader(self) -> DataLoader[TextBatch]:
-        return TextLoader(HeldOut(self._chosen("validation_pairs")(), self.batch_size))
+        return self._loader(self._chosen("validation_pairs")())
 
     def test_dataloader(self) -> DataLoader[TextBatch]:
-        return TextLoader(HeldOut(self.test_pairs(), self.batch_size))
+        return self._loader(self.test_pairs())
 
     def predict_dataloader(self) -> DataLoader[TextBatch]:
         return self.test_dataloader()
 
-    def _chosen(self, name: str) -> Callable[..., Sequence[TextPair]]:
+    def _batches(self, draw: Any, measure: Any, rng: random.Random) -> Batches:
+        """One pass, in batches that need little padding."""
+        pairs, batches = iter(draw(rng)), Batches()
+        while pool := list(islice(pairs, self.batch_size * BATCHES_SORTED_TOGETHER)):
+            lengths = [(source // 2, target) for source, target in measure(pool)]
+            batches += ([pool[i] for i in rows] for rows in by_length(lengths, self.batch_size))
+        rng.shuffle(batches)
+        return batches
+
+    def _loader(self, pairs: Sequence[TextPair]) -> DataLoader[TextBatch]:
+        return DataLoader(HeldOut(pairs, self.batch_size), batch_size=None, collate_fn=_unchanged)
+
+    def _chosen(self, name: str) -> Any:
         hook = getattr(self.trainer and self.trainer.lightning_module, name, None)
         return partial(hook, self) if hook else getattr(self, name)
 
@@ -234,9 +250,13 @@ class Epochs(IterableDataset[TextBatch]):
     """
 
     def __init__(
-        self, draw: Draw, batch_size: int, seed: str, length: int | None, trainer: Trainer | None
+        self,
+        draw: Callable[[random.Random], Batches],
+        seed: str,
+        length: int | None,
+        trainer: Trainer | None,
     ) -> None:
-        self.draw, self.batch_size, self.seed, self.trainer = draw, batch_size, seed, trainer
+        self.draw, self.seed, self.trainer = draw, seed, trainer
         self.rank, self.processes = (trainer.global_rank, trainer.world_size) if trainer else (0, 1)
         self._latest = 0, self._pass(0)
         self.in_a_pass = ceil(len(self._latest[1]) / self.processes)
@@ -261,14 +281,8 @@ class Epochs(IterableDataset[TextBatch]):
         # Every process needs as many batches as the others, so the last ones may be repeats.
         return TextBatch.of(batches[(place * self.processes + self.rank) % len(batches)], seed)
 
-    def _pass(self, number: int) -> list[list[TextPair]]:
-        rng = random.Random(f"{self.seed} {number}")
-        pairs, batches = iter(self.draw(rng)), list[list[TextPair]]()
-        while pool := list(islice(pairs, self.batch_size * BATCHES_SORTED_TOGETHER)):
-            lengths = [(len(split_words(p.source)) // 2, len(split_words(p.target))) for p in pool]
-            batches += ([pool[i] for i in rows] for rows in by_length(lengths, self.batch_size))
-        rng.shuffle(batches)
-        return batches
+    def _pass(self, number: int) -> Batches:
+        return self.draw(random.Random(f"{self.seed} {number}"))
 
 
 class HeldOut(IterableDataset[TextBatch]):
@@ -285,11 +299,8 @@ class HeldOut(IterableDataset[TextBatch]):
         return iter(self.batches)
 
 
-class TextLoader(DataLoader[TextBatch]):
+class ResumableLoader(DataLoader[TextBatch]):
     """Lightning takes a loader for resumable if it has a state. All of ours is the Trainer's."""
-
-    def __init__(self, dataset: Epochs | HeldOut) -> None:
-        super().__init__(dataset, batch_size=None, collate_fn=_unchanged)
 
     def state_dict(self) -> dict[str, Any]:
         return {}

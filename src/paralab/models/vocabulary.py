@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import torch
@@ -106,7 +106,7 @@ class Pieces:
         self.end: int = tokenizer.eos_token_id
         # Some Marian models have a vocabulary for each side.
         self.ids: dict[str, int] = getattr(tokenizer, "target_encoder", {}) or tokenizer.get_vocab()
-        self.of_word = lru_cache(CACHED_WORDS)(self._of_word)
+        self._spelled: dict[str, tuple[int, ...]] = {}
 
     @cached_property
     def size(self) -> int:
@@ -137,5 +137,9 @@ class Pieces:
     def specials(self) -> frozenset[int]:
         return frozenset(self.tokenizer.all_special_ids)
 
-    def _of_word(self, word: str) -> tuple[int, ...]:
-        return tuple(self.encode([f" {word}"])[0])
+    def of_word(self, word: str) -> tuple[int, ...]:
+        if (pieces := self._spelled.get(word)) is None:
+            if len(self._spelled) >= CACHED_WORDS:
+                self._spelled.clear()
+            pieces = self._spelled[word] = tuple(self.encode([f" {word}"])[0])
+        return pieces

@@ -98,6 +98,7 @@ class Set2Seq(ParaphraseModule):
         vocabulary, pieces = Vocabulary(vocabularies["pieces"]), self.trip.pieces
         self.decoder = WordSetDecoder(vocabulary, pieces, self.size, self.wordset.positions)
         self.network = self.decoder.network
+        self._analysed: dict[str, tuple[list[str], list[int]]] = {}
 
     def training_pairs(self, data: ParaphraseDataModule, rng: random.Random) -> list[TextPair]:
         sentences = with_stand_ins(self._training_sentences(data), self.constructor)
@@ -109,12 +110,15 @@ class Set2Seq(ParaphraseModule):
         sentences = self._sentences(data.dataset, "valid")[: data.valid_items]
         return [TextPair(text, text, references=references[text]) for text in sentences]
 
+    def lengths(self, data: Any, pairs: Sequence[TextPair]) -> list[tuple[int, int]]:
+        analysed, spell = self._analyse([pair.source for pair in pairs]), self.trip.pieces.of_word
+        return [(sum(1 + len(spell(w)) for w in words), len(pieces)) for words, pieces in analysed]
+
     def encode(self, batch: TextBatch, rng: random.Random) -> list[Example]:
         """Synonyms are drawn afresh each time."""
-        examples, spelled = [], self.trip.pieces.encode(batch.sources)
-        for text, pieces in zip(batch.sources, spelled, strict=True):
-            word_set = self.constructor.replace(self.constructor.keywords(text), rng)
-            source, rare = self.decoder.tokens(word_set)
+        examples = []
+        for keywords, pieces in self._analyse(batch.sources):
+            source, rare = self.decoder.tokens(self.constructor.replace(keywords, rng))
             examples.append(Example(source, [*self.decoder.vocabulary.encode(pieces, rare), EOS]))
         return examples
 
@@ -125,6 +129,13 @@ class Set2Seq(ParaphraseModule):
 
     def validation_paraphraser(self) -> HybridParaphraser:
         return self.paraphraser().with_decoder("set2seq")
+
+    def _analyse(self, texts: Sequence[str]) -> list[tuple[list[str], list[int]]]:
+        """Each one's keywords and pieces, which are the same on every pass."""
+        if new := [text for text in texts if text not in self._analysed]:
+            for text, pieces in zip(new, self.trip.pieces.encode(new), strict=True):
+                self._analysed[text] = self.constructor.keywords(text), pieces
+        return [self._analysed[text] for text in texts]
 
     def _training_sentences(self, data: ParaphraseDataModule) -> list[str]:
         if self._training is None or self._training[0] is not data.dataset:

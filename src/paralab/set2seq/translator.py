@@ -115,7 +115,7 @@ class TranslatorModule(Seq2SeqModule):
         super().__init__(**options)
         self.save_hyperparameters(ignore="tokenizer")
         self.size, self.tokenizer = build_settings(TranslatorSize, network or {}), tokenizer
-        self.bleu, self._samples = Bleu(), list[dict[str, str]]()
+        self.bleu, self._samples = Bleu(sync_on_compute=False), list[dict[str, str]]()
 
     def read_vocabularies(self, data: BitextDataModule) -> Vocabularies:
         texts = (text for line in data.train for text in line)
@@ -136,6 +136,9 @@ class TranslatorModule(Seq2SeqModule):
 
     def validation_pairs(self, data: BitextDataModule) -> list[TextPair]:
         return self._fitting(data.validation_pairs())
+
+    def lengths(self, data: Any, pairs: Sequence[TextPair]) -> list[tuple[int, int]]:
+        return [(len(source), len(target)) for source, target in self.encode(TextBatch.of(pairs))]
 
     def encode(self, batch: TextBatch, rng: random.Random | None = None) -> list[Example]:
         sides = (self.tokenizer(side)["input_ids"] for side in (batch.sources, batch.targets))
@@ -164,8 +167,8 @@ class TranslatorModule(Seq2SeqModule):
         return {"samples": self._samples}
 
     def _fitting(self, pairs: list[TextPair]) -> list[TextPair]:
-        most, examples = self.size.max_pieces, self.encode(TextBatch.of(pairs))
-        kept = [p for p, sides in zip(pairs, examples, strict=True) if max(map(len, sides)) <= most]
+        most, lengths = self.size.max_pieces, self.lengths(None, pairs)
+        kept = [pair for pair, sides in zip(pairs, lengths, strict=True) if max(sides) <= most]
         if not kept:
             raise ParalabError(f"No line has at most {most} pieces. Raise --network.max_pieces.")
         return kept

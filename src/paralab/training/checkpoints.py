@@ -114,7 +114,7 @@ class Checkpoints(Checkpoint):
             trainer.save_checkpoint(self.best, weights_only=True)
         self._save_last(trainer)
 
-    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+    def finish(self, trainer: Trainer) -> None:
         if self._best_score is None:  # a user's callback has stopped it early
             trainer.save_checkpoint(self.best, weights_only=True)
         self._save_logs(trainer)

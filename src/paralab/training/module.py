@@ -276,7 +276,7 @@ class Scoring:
         figures: Sequence[str] = (),
     ) -> None:
         self.module, self.model, self.preset = module, model, preset
-        metrics = get_protocol(module.protocol).metrics()
+        metrics = get_protocol(module.protocol).metrics(sync_on_compute=False)  # each has all items
         chosen = {name: metrics[name] for name in figures or map(str, metrics.keys())}
         self.metrics = MetricCollection({**chosen}, compute_groups=False).to(module.device)
         self.scored, self.samples = 0, list[dict[str, str]]()

@@ -87,7 +87,7 @@ def parse_request(
     try:
         base = flatten(asdict(_settings(kind, beneath, written)))
     except ParalabError as error:
-        raise ParalabError(f"{recipe}: {error}") from error
+        raise ParalabError(f"{recipe or default or method}: {error}") from error
     flags = dict(sorted(flatten(given).items()))
     overrides = {key: value for key, value in flags.items() if value != base[key]}
     return Request(_settings(kind, base, flags), data, out, recipe or default, overrides, default)

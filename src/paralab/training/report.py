@@ -7,10 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pytorch_lightning import Callback
-from pytorch_lightning.loggers import Logger
-
-from paralab.config import changed, instantiate
+from paralab.config import changed
 from paralab.data.dataset import Dataset
 from paralab.data.splits import clear_of
 from paralab.data.text_datamodule import ParaphraseDataModule
@@ -49,9 +46,7 @@ class Details(NamedTuple):
 
 def start(run: Run, dataset: Dataset | None) -> None:
     """Show now any fault that would otherwise spoil the end. `dataset` is the one to score on."""
-    settings: Any = run.settings
-    instantiate(settings.trainer.callbacks, Callback, check_only=True)
-    instantiate(settings.trainer.logger, Logger, check_only=True)
+    settings = run.settings
     if dataset and has_references(dataset, settings.report_split):
         get_protocol(settings.protocol).prepare()
     _try_selector(run, is_needed=bool(dataset) and settings.report_preset == "best")

@@ -93,7 +93,8 @@ class RunSettings:
     wandb: WandbSettings = field(default_factory=WandbSettings)
 
     def __post_init__(self) -> None:
-        require_at_least(1, self, but=["seed", "checkpoint_minutes"])
+        for name in ("valid_items", "report_items"):
+            require(getattr(self, name) >= 1, f"{name} must be at least 1")
         require(self.checkpoint_minutes >= 0, "checkpoint_minutes must be at least 0")
         require(0 <= self.seed < 2**32, "seed must be from 0 to 4294967295")
 

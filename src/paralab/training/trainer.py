@@ -114,6 +114,7 @@ def _train(
             trainer.fit(module.train(), data, ckpt_path=checkpoints.last if done else None)
         except SystemExit:  # Lightning's answer to Ctrl-C
             raise KeyboardInterrupt from None
+        checkpoints.finish(trainer)
 
 
 def _csv_logger(folder: Path, stage: str, steps_done: int) -> CSVLogger:
