@@ -1,12 +1,14 @@
 """The rule evaluator beside a plain one, on the queries of the learner's training."""
 
+import copy
 import random
+from dataclasses import asdict
 from unittest.mock import patch
 
-from replay import stages_of, timed
+from replay import fit_alpha, replayed, timed
 
-from paralab.ruler.evaluator import Coverage, RuleEvaluator
-from paralab.ruler.generator import Triple
+from paralab.ruler.evaluator import RuleEvaluator, Trial
+from paralab.ruler.pipeline import fit_learner
 from paralab.ruler.rule import is_catch_all
 from paralab.ruler.rulebook import Entry, Rulebook
 
@@ -20,12 +22,11 @@ def plain_score(query, evaluator) -> float:
     if is_catch_all(rule) and not settings.catch_alls:
         return 0.0
     clusters, helped = {own}, 0
-    for source, target, cluster in evaluator.coverage.pairs:
+    for number, (source, _, cluster) in enumerate(evaluator.coverage.pairs):
         if cluster not in clusters and (draft := rule.transform(source)) is not None:
             clusters.add(cluster)
             [unaided], [aided] = (
-                evaluator.pg_alpha.losses([Triple(source, hint, target)])
-                for hint in (source, draft)
+                evaluator.losses([Trial(number, hint)]) for hint in (source, draft)
             )
             helped += unaided - aided > settings.tau
             if len(clusters) > settings.c_min:
@@ -38,16 +39,17 @@ def measure(run, dataset) -> dict:
 
     def recorded(evaluator, queries):
         scores, seconds = timed(score, evaluator, queries)
-        calls.append((evaluator, queries, scores, seconds))
+        calls.append((queries, scores, seconds))
         return scores
 
-    with stages_of(run, dataset, finished=["pg_alpha"]) as stages:
-        alpha = stages.train_alpha()
+    with replayed(run, dataset, finished=["pg_alpha"]) as (data, again):
+        alpha = fit_alpha(data, again)
+        evaluator = RuleEvaluator(alpha, data, **asdict(again.settings.evaluator))
         with patch.object(RuleEvaluator, "score", recorded):
-            stages.train_learner(alpha)
-    [evaluator, *_], batches, scores, seconds = zip(*calls, strict=True)
+            fit_learner(again.settings, alpha, evaluator, data, again)
+    batches, scores, seconds = zip(*calls, strict=True)
     asked = [item for own in zip(batches, scores, strict=True) for item in zip(*own, strict=True)]
-    sample = random.Random(0).sample(asked, PLAIN_QUERIES)
+    sample = random.Random(0).sample(asked, min(PLAIN_QUERIES, len(asked)))
     plain, plain_seconds = timed(lambda: [plain_score(query, evaluator) for query, _ in sample])
     ours, theirs = sum(seconds) / len(asked), plain_seconds / len(sample)
     return {
@@ -66,7 +68,8 @@ def _corpus_growth(evaluator, batches) -> dict:
     """All of the pairs over a tenth of them, each with no loss or match cached."""
     pairs, costs = evaluator.coverage.pairs, []
     for part in (pairs, pairs[: len(pairs) // 10]):
-        fresh = RuleEvaluator(evaluator.pg_alpha, Coverage(part), evaluator.settings)
+        fresh = copy.copy(evaluator)
+        fresh.use(part)
         costs.append((sum(timed(fresh.score, batch)[1] for batch in batches), fresh.misses))
     (many, many_losses), (few, few_losses) = costs
     return {"pairs": len(pairs), "time": many / few, "losses_needed": many_losses / few_losses}

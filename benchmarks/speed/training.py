@@ -1,60 +1,42 @@
 """The arithmetic of training, without its padding, over the machine's matrix-multiply rate."""
 
-import time
-from unittest.mock import patch
-
 import torch
-from replay import stages_of, timed
-from torch.utils.flop_counter import FlopCounterMode
+from arithmetic import Meter, matmul_rate
+from replay import fit_alpha, replayed, timed
 
-from paralab.data.text_datamodule import BATCHES_SORTED_TOGETHER
-from paralab.models.devices import quickest_dtype
-from paralab.models.vocabulary import PAD
-from paralab.ruler.mining import Mined
+from paralab.ruler.pipeline import fit_beta
 from paralab.ruler.rulebook import RULES_FILE, Rulebook
-from paralab.training.module import Seq2Seq
 
-# Batches are prepared a pool at a time. The timed steps are one pool, and the making of the next.
-STEPS = BATCHES_SORTED_TOGETHER + 1
-COUNTED_ROWS = 2
+STEPS = 100
 
 
-def matmul_rate(dtype) -> float:
-    """The best of twenty large products, in operations a second."""
-    a, b = torch.randn(2, 2048, 2048).to(dtype)
-    return 2 * 2048**3 / min(timed(torch.mm, a, b)[1] for _ in range(20))
+class StageMeter(Meter):
+    """The run makes one for each stage."""
+
+    results = {}
+
+    def __init__(self) -> None:
+        super().__init__(STEPS)
+
+    def on_train_end(self, trainer, module) -> None:
+        if module.stage_name == "predictor":  # SEPARATOR's, which has steps of its own
+            return
+        super().on_train_end(trainer, module)
+        # A pass is drawn and sorted before its first step. Any later pass was timed already.
+        loader, seconds = timed(trainer.datamodule.train_dataloader)
+        self.seconds += seconds * min(1, STEPS / loader.dataset.in_a_pass)
+        dtype = torch.bfloat16 if trainer.precision == "bf16-mixed" else torch.float32
+        self.results[module.stage_name] = self.figures(matmul_rate(module.device, dtype))
 
 
 def measure(run, dataset) -> dict:
     flags = [f"--{s}.{k}" for s in ("alpha", "beta") for k in (f"steps={STEPS}", "validations=1")]
+    flags += ["--checkpoint_minutes=60", "--trainer.accumulate_grad_batches=1"]
+    flags.append(f"--trainer.callbacks={__name__}.StageMeter")
     rules = Rulebook.read(run / "model" / RULES_FILE)
-    with stages_of(run, dataset, *flags, "--checkpoint_minutes=60") as stages:
-        mined = Mined(rules, {e.rule: -1 for e in rules.entries})
-        alpha, first = _observed(stages.train_alpha)
-        _, second = _observed(lambda: stages.train_beta(alpha, mined))
-    return {"pg_alpha": first, "pg_beta": second}
-
-
-def _observed(train):
-    batches, times, step = [], [], Seq2Seq.training_step
-
-    def recorded(module, batch, index):
-        batches.append(batch)
-        times.append((time.perf_counter(), torch.is_autocast_enabled("cpu")))
-        return step(module, batch, index)
-
-    with patch.object(Seq2Seq, "training_step", recorded):
-        module = train()
-    (start, _), (end, shortened) = times[0], times[-1]
-    rate = sum(_operations(module.network, batch) for batch in batches[:-1]) / (end - start)
-    peak = matmul_rate(quickest_dtype(torch.device("cpu")) if shortened else torch.float32)
-    return module, {"gflops": rate / 1e9, "matmul_gflops": peak / 1e9, "share": 100 * rate / peak}
-
-
-def _operations(network, batch) -> float:
-    """Forward and backward, counted on some rows one by one, each without its padding."""
-    rows = torch.randperm(len(batch.source))[:COUNTED_ROWS].tolist()
-    with FlopCounterMode(display=False) as counter:
-        for row in rows:
-            network(*(side[row][side[row] != PAD][None] for side in batch)).sum().backward()
-    return counter.get_total_flops() * len(batch.source) / len(rows)
+    with replayed(run, dataset, *flags) as (data, again):
+        settings = again.settings
+        warm = settings.beta.warm_start and settings.beta.pretrained == settings.alpha.pretrained
+        alpha = fit_alpha(data, again)
+        fit_beta(settings, rules, alpha if warm else None, data, again)
+    return StageMeter.results
