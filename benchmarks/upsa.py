@@ -31,8 +31,7 @@ from paralab.evaluation.evaluate import (
     score_records,
     write_results,
 )
-from paralab.model_folder import ModelFolder
-from paralab.set2seq.hybrid import HybridParaphraser
+from paralab.methods import load
 from paralab.set2seq.settings import Decoder
 
 FIRST_LINE = {"test": 10, "valid": 5}
@@ -60,7 +59,7 @@ def score(folder: Path, split: str) -> list[Path]:
         for name in ("sources", "references", "outputs")
     )
     clusters = Dataset.load(folder / "data").split(split)
-    model = HybridParaphraser.load(ModelFolder.open(folder / "run"))
+    model = load(folder / "run")
     results = {system: folder / split / system for system in (*get_args(Decoder), "upsa")}
     for system, result in results.items():
         if result.exists():
