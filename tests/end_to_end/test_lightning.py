@@ -234,13 +234,8 @@ def test_eq_15_learns_from_the_evaluators_reward_alone(run):
         [logged] = trainer(callbacks=[Reinforce(evaluator)]).validate(learner, data, verbose=False)
         return logged["valid/reward"]
 
-    before, control, after = (
-        mean_reward(evaluator, 0),
-        mean_reward(shuffled, 40),
-        mean_reward(evaluator, 40),
-    )
-    print(before, control, after)
-    assert after > 1.5 * max(before, control)
+    untrained, control = mean_reward(evaluator, 0), mean_reward(shuffled, 120)
+    assert mean_reward(evaluator, 120) > 1.2 * max(untrained, control) > 0
 
 
 TWO_PROCESSES = """

@@ -2,6 +2,7 @@
 
 import os
 import random
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
@@ -22,6 +23,9 @@ from paralab.data.prepare import prepare
 from paralab.text.words import split_words
 
 BATCHES_SORTED_TOGETHER = 100
+
+# Lightning's warning is about loaders with workers, and ours have none.
+warnings.filterwarnings("ignore", "Your `IterableDataset` has `__len__` defined")
 
 Batches = list[list[TextPair]]
 

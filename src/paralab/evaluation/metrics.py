@@ -98,7 +98,9 @@ class SummedMetric(Metric):
         return [self.count(item.lower() if self.lowercase else item) for item in items]
 
     def compute(self) -> Tensor:
-        return torch.tensor(self.figure(self.sums.tolist()), dtype=torch.float64)
+        return torch.tensor(
+            self.figure(self.sums.tolist()), dtype=torch.float64, device=self.sums.device
+        )
 
 
 class Bleu(SummedMetric):
