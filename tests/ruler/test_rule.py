@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -72,11 +73,21 @@ def test_a_mask_becomes_a_rule():
     assert str(align_and_match(mask, source, target)) == "how do i $1 ? -> how can i $1 ?"
 
 
-@given(sentences, sentences)
-def test_a_rule_matches_the_source_that_it_came_from(source, target):
-    rule = align_and_match(shared_mask(source, target), source, target)
-    assert rule.transform(source) is not None
-    assert match(rule.right, target) is not None or len(set(rule.right)) < len(rule.right)
+@given(sentences, sentences, st.lists(st.booleans(), min_size=7, max_size=7))
+def test_a_rule_spells_out_the_pair_that_it_came_from(source, target, coins):
+    for mask in (coins[: len(target)], shared_mask(source, target)):
+        rule = align_and_match(mask, source, target)
+        assert Rule.parse(str(rule)) == rule and rule.transform(source) is not None
+        # One filling of the placeholders gives both sentences, though `match` may prefer another.
+        left = "".join(r"(\w+)" if type(x) is int else x for x in rule.left)
+        right = "".join(rf"\{x}" if type(x) is int else x for x in rule.right)
+        assert re.fullmatch(f"{left} {right}", f"{''.join(source)} {''.join(target)}")
+        held = Counter(
+            word for word, symbolised in zip(target, mask, strict=True) if not symbolised
+        )
+        assert held <= Counter(rule.right)
+    # With every shared word symbolised, none is left on both sides.
+    assert all(type(x) is int for x in set(rule.left) & set(rule.right))
 
 
 @given(st.lists(patterns, max_size=8), st.lists(sentences, max_size=12))
