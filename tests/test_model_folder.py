@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import paralab
-from paralab.model_folder import fingerprint
+from paralab.model_folder import ModelFolder, fingerprint
 
 RELEASED = Path(__file__).parent / "fixtures" / "format-1"
 
@@ -48,7 +48,8 @@ def test_a_released_file_that_ends_in_zeros_is_named(name, tmp_path):
 
 @pytest.mark.parametrize("model", ["ruler", "ruler-fine-tuned", "set2seq"])
 def test_in_a_new_folder_one_wrong_bit_is_named(model, tmp_path):
-    paralab.load(RELEASED / model).save(folder := tmp_path / "model", "sample")
+    method = ModelFolder.open(RELEASED / model).method
+    paralab.load(RELEASED / model).save(folder := tmp_path / "model", method, "sample")
     files = [path for path in folder.rglob("*.*") if path.suffix != ".txt"]
     files.remove(folder / "model.json")
     assert len(files) >= 2
@@ -61,7 +62,7 @@ def test_in_a_new_folder_one_wrong_bit_is_named(model, tmp_path):
 
 
 def test_what_the_manual_lets_a_user_edit_has_no_checksum(tmp_path):
-    paralab.load(RELEASED / "ruler").save(folder := tmp_path / "model", "sample")
+    paralab.load(RELEASED / "ruler").save(folder := tmp_path / "model", "ruler", "sample")
     (folder / "rules.txt").write_text("why $1 -> how come $1\n")
     card = json.loads((folder / "model.json").read_text())
     card["settings"]["decoding"]["rules"] = 7

@@ -5,8 +5,7 @@ from itertools import product
 
 import pytest
 
-from paralab.baselines.editing import Cgmh, Upsa, Version, choose_gap
-from paralab.baselines.settings import EditingSettings
+from paralab.baselines.editing import Cgmh, EditingSettings, Upsa, Version, choose_gap
 
 CHANCES = {"a": 0.3, "b": 0.1}
 

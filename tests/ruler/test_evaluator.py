@@ -1,40 +1,41 @@
 import random
-from types import SimpleNamespace
+from dataclasses import asdict, replace
 
 import pytest
 import torch
 
-from paralab.config import StageSettings
-from paralab.data.pairs import HELD_OUT, Corpus, Pair
+from paralab.data.dataset import Dataset
+from paralab.data.pairs import HELD_OUT, Pair
+from paralab.data.sample import build_sample
+from paralab.data.text_datamodule import ParaphraseDataModule
 from paralab.errors import ParalabError
-from paralab.inference.generator import WordGenerator
-from paralab.ruler import rulebook as listing
-from paralab.ruler.evaluator import Coverage, Query, RuleEvaluator
-from paralab.ruler.generator import Generator, rule_drafts
+from paralab.ruler.evaluator import Query, RuleEvaluator
+from paralab.ruler.generator import Generator
 from paralab.ruler.mining import mine
 from paralab.ruler.rule import Rule, align_and_match, shared_mask
-from paralab.ruler.rulebook import Entry, Rulebook
-from paralab.ruler.settings import BetaSettings, EvaluatorSettings, RulebookSettings
+from paralab.ruler.rulebook import Entry, Rulebook, rule_table
+from paralab.ruler.settings import RulebookSettings
 from paralab.text.words import split_words
 
 CAN, SHOULD = (Rule.parse(f"how do $1 -> how {verb} $1") for verb in ("can", "should"))
 
 
-class Oracle(torch.nn.Module):
-    """A PG_α that only the exact target helps, and by 0.3."""
+class Oracle(RuleEvaluator):
+    """Its PG_α is helped only by the exact target, and by 0.3."""
 
-    def losses(self, examples):
-        return [0.7 if example.draft == example.target else 1.0 for example in examples]
-
-
-def questions(can, should):
-    verbs = ["can"] * can + ["should"] * should
-    return Corpus([[f"how do {n}", f"how {verb} {n}"] for n, verb in enumerate(verbs)], 9)
+    def losses(self, trials):
+        return [0.7 if draft == self.coverage.pairs[n].target else 1.0 for n, draft in trials]
 
 
 def oracle(can, should, **settings):
-    coverage = Coverage(list(questions(can, should).all_pairs(2)))
-    return RuleEvaluator(Oracle(), coverage, EvaluatorSettings(**settings))
+    verbs = ["can"] * can + ["should"] * should
+    clusters = [[f"how do {n}", f"how {verb} {n}"] for n, verb in enumerate(verbs)]
+    data = ParaphraseDataModule(Dataset("custom", True, clusters, clusters, clusters))
+    alpha = Generator(network={"width": 16, "heads": 2, "feedforward": 32})
+    alpha.prepare(data)
+    evaluator = Oracle(alpha, data, **settings)
+    evaluator.use(list(data.paired().all_pairs(2)))
+    return evaluator
 
 
 def test_the_score_is_coverage_times_usefulness():
@@ -54,12 +55,10 @@ def test_the_score_is_coverage_times_usefulness():
     ],
 )
 def test_a_mined_rule_carries_eq_14(can, should, sample, tau, expected):
-    learner = SimpleNamespace(propose=lambda pairs: [CAN] * len(pairs))
     settings = RulebookSettings(sample=sample, min_interchange=0)
-    mined = mine(learner, oracle(can, should, tau=tau), questions(can, should), str, settings)
-    [entry] = mined.rulebook.entries
+    [entry] = mine(lambda pairs: [CAN] * len(pairs), oracle(can, should, tau=tau), str, settings)
     assert entry.generalisability == expected and entry.score > 0
-    assert listing.rule_table([entry]).splitlines()[1].split()[1] == f"{expected:.3f}"
+    assert rule_table([entry]).splitlines()[1].split()[1] == f"{expected:.3f}"
 
 
 def test_a_rules_own_cluster_does_not_vouch_for_it():
@@ -84,11 +83,26 @@ def queries(pairs):
 
 
 @pytest.fixture
-def build(network, vocabulary, pairs):
+def data():
+    sample = build_sample()
+    return ParaphraseDataModule(replace(sample, train=sample.train[:400]))
+
+
+@pytest.fixture
+def alpha(data, size):
+    """Untrained, and the same every time."""
+    torch.manual_seed(0)
+    module = Generator(network=asdict(size) | {"vocabulary": 100, "min_clusters": 4})
+    module.prepare(data)
+    return module
+
+
+@pytest.fixture
+def build(alpha, data, pairs):
     def build(pairs=pairs, **settings):
-        generator = Generator(WordGenerator(network, vocabulary), {}, StageSettings())
-        options = EvaluatorSettings(tau=0.01, catch_alls=True, **settings)
-        return RuleEvaluator(generator, Coverage(pairs), options)
+        evaluator = RuleEvaluator(alpha, data, tau=0.01, catch_alls=True, **settings)
+        evaluator.use(pairs)
+        return evaluator
 
     return build
 
@@ -109,17 +123,17 @@ def test_the_cache_is_bounded(build, queries):
     assert len(small.cache_state()["keys"]) == 7
 
 
-def test_a_cache_serves_only_the_generator_and_data_that_filled_it(build, queries, network, pairs):
+def test_a_cache_serves_only_the_generator_and_data_that_filled_it(build, queries, alpha, pairs):
     first, twin, other_data = build(), build(), build(pairs[1:])
     scores = first.score(queries)
     twin.merge_cache(first.cache_state())
     assert (twin.score(queries), twin.misses) == (scores, 0)
     with torch.no_grad():
-        network.gate.bias += 5
+        alpha.network.gate.bias += 5
     for stranger in (other_data, build()):
         with pytest.raises(ParalabError, match="another PG_α or from other data"):
             stranger.merge_cache(first.cache_state())
-    assert first.pg_alpha.network.gate.bias != network.gate.bias
+    assert first.pg_alpha.network.gate.bias != alpha.network.gate.bias
 
 
 @pytest.mark.parametrize(
@@ -132,7 +146,7 @@ def test_a_cache_serves_only_the_generator_and_data_that_filled_it(build, querie
     ],
 )
 def test_pg_betas_hint_never_comes_from_the_pairs_own_cluster(hints, hinted, cluster, expected):
-    rulebook = Rulebook([Entry(CAN, 0.9), Entry(SHOULD, 0.1)])
-    hint = rule_drafts(rulebook, {CAN: 1, SHOULD: 2}, BetaSettings(hints=hints, hinted=hinted))
+    rules = Rulebook([Entry(CAN, 0.9), Entry(SHOULD, 0.1)], origins={CAN: 1, SHOULD: 2})
+    beta = Generator(rules, hints=hints, hinted=hinted)
     pair = Pair(split_words("how do i go"), split_words("how should i go"), cluster)
-    assert hint(pair, random.Random(0)) == ("how", expected, "i", "go")
+    assert beta.draft(pair, random.Random(0)) == ("how", expected, "i", "go")

@@ -24,7 +24,7 @@ def model(network, vocabulary, size):
 
 @pytest.fixture
 def folder(model, tmp_path):
-    model.save(tmp_path / "run" / "model", "sample")
+    model.save(tmp_path / "run" / "model", "ruler", "sample")
     return tmp_path / "run" / "model"
 
 
@@ -102,7 +102,7 @@ def test_a_local_selector_is_copied_and_a_public_one_is_named(model, folder, sel
         ]
     )
     model.decoding.selection.selector = str(shutil.copytree(selector, tmp_path / "mine"))
-    model.save(tmp_path / "other", "sample")
+    model.save(tmp_path / "other", "ruler", "sample")
     shutil.rmtree(tmp_path / "mine")
     moved = shutil.move(tmp_path / "other", tmp_path / "moved")
     assert str(tmp_path) not in (moved / "model.json").read_text()

@@ -1,18 +1,17 @@
 import random
+from dataclasses import asdict
 
-from paralab.models.pretrained import Pretrained
-from paralab.models.vocabulary import Pieces, Vocabulary
-from paralab.set2seq.hybrid import WordSetDecoder
-from paralab.set2seq.module import Reconstructions
-from paralab.set2seq.settings import WordSetSettings
-from paralab.set2seq.wordset import Lexicon, WordSetConstructor
+from paralab.data.dataset import Dataset
+from paralab.data.text_datamodule import ParaphraseDataModule, TextBatch
+from paralab.set2seq.module import Set2Seq
 
 
 def test_each_pass_draws_fresh_synonyms_for_the_same_target(marian, size):
-    sentences, settings = ["Can I buy a big car?"], WordSetSettings(synonyms="all", replacement=1)
-    pieces = Pieces(Pretrained(marian.back).tokenizer())
-    set2seq = WordSetDecoder(Vocabulary(list(range(pieces.size))), pieces, size, positions=False)
-    constructor = WordSetConstructor(Lexicon.of(sentences, settings), settings)
-    examples, rng = Reconstructions(sentences, constructor, set2seq), random.Random(0)
-    [(first, target)], [(second, same_target)] = examples.draw(rng), examples.draw(rng)
+    clusters, wordset = [["Can I buy a big car?"]], {"synonyms": "all", "replacement": 1}
+    data = ParaphraseDataModule(Dataset("custom", False, clusters, clusters, clusters))
+    module = Set2Seq(asdict(marian), wordset | {"stand_ins": 0}, network=asdict(size))
+    module.prepare(data)
+    rng = random.Random(0)
+    passes = [TextBatch.of(module.training_pairs(data, rng)) for _ in range(2)]
+    [(first, target)], [(second, same_target)] = (module.encode(batch, rng) for batch in passes)
     assert first != second and target == same_target

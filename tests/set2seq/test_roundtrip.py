@@ -65,7 +65,7 @@ def test_a_users_pickle_is_not_loaded(marian, trip, tmp_path):
 
 def test_each_pivot_goes_into_the_prompts_and_is_saved(marian, tmp_path):
     trip = RoundTrip.find(replace(marian, pivot="Dutch, Greek", prompt="{source} to {target}? "))
-    with ModelFolder.create(tmp_path / "model", "translator", "sample", {}) as folder:
+    with ModelFolder.create(tmp_path / "model", "translator", "sample") as folder:
         trip.save(folder)
     trip = RoundTrip.load(ModelFolder.open(tmp_path / "model"))
     assert trip.languages == ["Dutch", "Greek"]

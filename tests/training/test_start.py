@@ -10,7 +10,7 @@ def offline(monkeypatch):
     def load_selector(name):
         raise ParalabError(f"Cannot load the model {name}")
 
-    for module in ("training.opening", "decoding.meaning"):
+    for module in ("training.report", "inference.paraphraser"):
         monkeypatch.setattr(f"paralab.{module}.load_selector", load_selector)
 
 

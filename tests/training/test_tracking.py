@@ -167,7 +167,7 @@ def test_a_users_corpus_sends_its_scores_and_no_text(received, train, monkeypatc
 def test_words_in_settings_and_on_the_command_line_are_text(asked, logged_out, monkeypatch):
     flags = ["--data=mine", f"--rewording.keep=[{SECRET}]", *["--wandb.log_text=true"] * asked]
     monkeypatch.setattr("sys.argv", ["paralab", NMT, *flags])
-    with Run.open(parse_request(NMT, NmtSettings, flags), NMT, Bitext("b", "b", []), "") as run:
+    with Run.open(parse_request(NMT, NmtSettings, flags), NMT, Bitext("b", "b", [])) as run:
         run.finish([], {})
     wandb.teardown()
     assert (SECRET in contents(run.path, "offline-run-*")) == asked
@@ -204,7 +204,7 @@ def test_only_a_published_corpus_logs_text_unasked(name, files, flags, logs_text
     for data, expected in [(dataset, logs_text), (Bitext("quora", "quora", []), False)]:
         paths = [f"--data={folder}", f"--out={tmp_path / type(data).__name__}"]
         request = parse_request("copy", RunSettings, [*paths, "--wandb.mode=disabled", *flags])
-        with Run.open(request, "copy", data, "") as run:
+        with Run.open(request, "copy", data) as run:
             assert run.experiment.log_text == expected
 
 
@@ -224,8 +224,8 @@ def test_a_service_out_of_reach_means_offline_and_then_nothing(received, monkeyp
     monkeypatch.setattr(wandb, "init", refuse)
     experiment = Experiment(tmp_path, "ruler", "sample", RunSettings(), public=True)
     for stage in ("first", "second"):
-        with experiment.stage(stage) as tracker:
-            tracker.log({"train/loss": 1.0})
+        with experiment.stage(stage) as loggers:
+            assert loggers == []
     assert tried == [None, "offline"]
 
 
