@@ -18,17 +18,16 @@ TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--nproc_per_node=2"]
 SCRIPT = """
 import json, os, sys, torch
 from paralab.cli import main
-from paralab.ruler import reinforce
+from paralab.ruler.reinforce import Reinforce
 
-def noting(judge, batch, tags, rewards=reinforce._rewards):
+def noting(self, learner, policy, roll_out=Reinforce.roll_out):
     gloo = torch.distributed.group.WORLD._get_backend(torch.device("cpu"))
     assert gloo.options._timeout.days == 7, "a gather would give up on the main process"
-    if len(tags) > 1:
-        with open(f"{sys.argv[0]}.{os.environ['LOCAL_RANK']}", "a") as file:
-            print([pair.cluster for pair in batch.pairs], file=file)
-    return rewards(judge, batch, tags)
+    with open(f"{sys.argv[0]}.{os.environ['LOCAL_RANK']}", "a") as file:
+        print([pair.cluster for pair in policy.pairs], file=file)
+    return roll_out(self, learner, policy)
 
-reinforce._rewards = noting
+Reinforce.roll_out = noting
 sys.exit(any(map(main, json.loads(sys.argv[1]))))
 """
 

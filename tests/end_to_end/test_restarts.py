@@ -10,6 +10,7 @@ from paralab.cli import main
 from paralab.data.dataset import Dataset
 from paralab.ruler import pipeline
 from paralab.ruler.evaluator import RuleEvaluator
+from paralab.ruler.learner import RuleLearner
 from paralab.training.checkpoints import SafeCheckpointIO
 
 EACH_STEP = "--checkpoint_minutes 0"
@@ -68,8 +69,8 @@ def test_a_run_that_is_stopped_again_and_again_ends_as_if_it_never_was(
             stop_after(patch, *stop)
             assert paralab_command(*tiny(tmp_path, EACH_STEP)).status == 130
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pipeline, "mine", None)  # it has been done
-        patch.setattr(pipeline, "report", lambda *_: signal.raise_signal(signal.SIGTERM))
+        patch.setattr(RuleLearner, "collect_rules", None)  # it has been done
+        patch.setattr(pipeline, "details", lambda *_, **__: signal.raise_signal(signal.SIGTERM))
         status, _, err = paralab_command(*tiny(tmp_path))
     assert status == 143 and "learner: finished" in err and "pg_beta: going on from step 13" in err
     assert paralab_command(*tiny(tmp_path)).status == 0
