@@ -46,13 +46,15 @@ def read_back(run):
         info = next(record.run for record in own if record.HasField("run"))
         history = [values(r.history.item) for r in own if r.HasField("history")]
         tables = {}
-        for file in sorted(path.parent.glob("files/media/table/tables/*.json")):
-            tables.setdefault(file.name.split("_")[0], []).append(json.loads(file.read_text()))
+        folder = path.parent / "files" / "media" / "table"
+        for file in sorted(folder.rglob("*.json"), key=lambda file: int(file.name.split("_")[-2])):
+            key = file.relative_to(folder).as_posix().rsplit("_", 2)[0]
+            tables.setdefault(key, []).append(json.loads(file.read_text()))
         found[info.job_type] = SimpleNamespace(
             info=info,
             config=values(info.config.update),
             history=history,
-            keys={key for row in history for key in row} | {f"tables/{name}" for name in tables},
+            keys={key for row in history for key in row} | set(tables),
             tables=tables,
             models=[r.artifact for r in own if r.artifact.type == "model"],
             exits=[r.exit.exit_code for r in own if r.HasField("exit")],
@@ -68,21 +70,50 @@ def logged(undisturbed):
 def test_the_stages_form_one_group_with_the_resolved_settings(logged, undisturbed):
     assert set(logged) == {"pg_alpha", "learner", "pg_beta", "report"}
     settings = yaml.safe_load((undisturbed / "config.yaml").read_text())
+    del settings["trainer"]["callbacks"], settings["trainer"]["logger"]  # they may hold a password
     for own in logged.values():
         assert (own.info.run_group, own.exits) == (undisturbed.name, [0])
         assert own.config.items() >= (settings | {"method": "ruler"}).items()
 
 
 def test_tables_show_the_training_and_the_report_has_the_scores_and_model(logged, undisturbed):
-    assert len(logged["pg_beta"].tables["samples"]) == 2
-    assert all(len(table["data"]) == 8 for table in logged["pg_beta"].tables["samples"])
-    assert " -> " in logged["learner"].tables["rules"][-1]["data"][0][0]
+    assert len(logged["pg_beta"].tables["tables/samples"]) == 2
+    assert all(len(table["data"]) == 8 for table in logged["pg_beta"].tables["tables/samples"])
+    assert " -> " in logged["learner"].tables["tables/rules"][-1]["data"][0][0]
     report, metrics = logged["report"], json.loads((undisturbed / "metrics.json").read_text())
     assert report.history[0]["scores/ibleu"] == metrics["scores"]["ibleu"]
-    assert len(report.tables["rules"][0]["data"]) == metrics["rules"]["count"]
+    assert len(report.tables["tables/rules"][0]["data"]) == metrics["rules"]["count"]
     [model] = report.models
     files = {path.name for path in (undisturbed / "model").iterdir()}
     assert {entry.path for entry in model.manifest.contents} == files
+
+
+def validations(run, prefix=""):
+    """The step and the iBLEU of each, or None for a figure that it lacks."""
+    rows = [row for row in run.history if f"{prefix}valid/loss" in row]
+    return {row[f"{prefix}trainer/global_step"]: row.get(f"{prefix}valid/ibleu") for row in rows}
+
+
+def test_every_validation_of_a_model_that_writes_logs_its_ibleu(logged, trials):
+    curves = [validations(logged[stage]) for stage in ("pg_alpha", "pg_beta")]
+    curves.append(validations(trials["set2seq"]["trial"], "set2seq/"))
+    assert list(map(list, curves)) == [[29, 59], [9, 19], [0, 1]]
+    assert all(isinstance(ibleu, int | float) for curve in curves for ibleu in curve.values())
+    assert curves[0][29] != curves[0][59]
+
+
+def test_the_samples_have_the_references_of_their_sources(logged, trials, small_data):
+    dataset, set2seq = Dataset.load(small_data), trials["set2seq"]["trial"]
+    for tables, clusters in [
+        (logged["pg_alpha"].tables["tables/samples"], dataset.valid[:8]),
+        (logged["pg_beta"].tables["tables/samples"], dataset.valid[:8]),
+        (logged["report"].tables["tables/samples"], dataset.test[:10]),
+        (set2seq.tables["set2seq/tables/samples"], dataset.valid[:4]),
+        (set2seq.tables["tables/samples"], dataset.test[:2]),
+    ]:
+        for table in tables:
+            rows = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+            assert [[row["source"], *row["references"].split("\n")] for row in rows] == clusters
 
 
 def test_a_users_corpus_logs_the_same_curves_and_no_text(
@@ -152,7 +183,7 @@ def test_training_outlives_the_death_of_wandb(tiny, undisturbed, outcome, start,
     script = """
 import glob, os, signal, sys
 from paralab.cli import main
-from paralab.training.callbacks import LogTables
+from paralab.training.tracking import LogTables
 
 def kill_the_service(*arguments, log=LogTables.on_validation_end):
     for path in glob.glob("/proc/self/task/*/children"):
