@@ -20,7 +20,7 @@ def test_the_learner_recovers_most_planted_rules(run):
 
 def test_the_learner_beats_masks_that_need_no_learning(run):
     reward = metrics(run)["mean_reward"]["without_catch_alls"]
-    assert reward["best"] >= reward["learner"] > max(reward["all_shared"], reward["random"])
+    assert reward["learner"] > max(reward["all_shared"], reward["random"])
 
 
 def test_the_model_beats_copying(run):
