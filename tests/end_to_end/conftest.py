@@ -63,7 +63,8 @@ def run(trained):
 @pytest.fixture(scope="session")
 def small_data(tmp_path_factory):
     sample, folder = build_sample(), tmp_path_factory.mktemp("data")
-    replace(sample, train=sample.train[:200]).save(folder)
+    valid = [cluster for cluster in sample.valid if len(cluster) > 2]  # several references each
+    replace(sample, train=sample.train[:200], valid=valid).save(folder)
     return folder
 
 
