@@ -4,9 +4,9 @@ from statistics import fmean
 
 import pytest
 import sacrebleu
+import torch
 
-from paralab.augment import nmt as pairs
-from paralab.augment import nmt as scores
+from paralab.augment import nmt
 from paralab.augment.nmt import NMT, NmtSettings
 from paralab.errors import ParalabError
 from paralab.set2seq.translator import learn_bpe
@@ -21,10 +21,10 @@ def test_the_mean_is_of_sacrebleus_scores_and_the_test_is_paired():
     targets = [target for _, target in LINES]
     poor, fair = ([f"this is the line {words} {i}" for i in range(40)] for words in ("a", "with"))
     wanted = fmean(sacrebleu.corpus_bleu(own, [targets]).score for own in (poor, targets))
-    found = scores.compare_bleu([poor, targets], [fair, targets], LINES)
+    found = nmt.compare_bleu([poor, targets], [fair, targets], LINES)
     assert found["original"]["bleu"] == pytest.approx(wanted)
     assert found["gain"]["low"] > 0 and found["gain"]["p"] < 0.01
-    assert scores.compare_bleu([poor, fair], [fair, poor], LINES)["gain"]["p"] == 1
+    assert nmt.compare_bleu([poor, fair], [fair, poor], LINES)["gain"]["p"] == 1
 
 
 def test_the_cut_has_no_held_out_sentence(tmp_path):
@@ -34,7 +34,7 @@ def test_the_cut_has_no_held_out_sentence(tmp_path):
 
     def cut(size):
         settings = NmtSettings(pairs=size, test="test")
-        return pairs.split_pairs(pairs.read_pairs(tmp_path / "train", settings), tmp_path, settings)
+        return nmt.split_pairs(nmt.read_pairs(tmp_path / "train", settings), tmp_path, settings)
 
     train, valid, test = cut(None)
     assert sorted([*train, *valid]) == sorted(LINES[2:]) and len(valid) == len(test) == 2
@@ -44,7 +44,7 @@ def test_the_cut_has_no_held_out_sentence(tmp_path):
 def test_only_a_paraphrase_is_tagged_and_with_a_piece_that_no_text_has():
     bpe = learn_bpe([text for pair in LINES for text in pair], 100)
     lines = [LINES[0], (LINES[0][0], "line 0"), LINES[1]]
-    found = pairs.tagged(lines, LINES, bpe.sep_token)
+    found = nmt.tagged(lines, LINES, bpe.sep_token)
     assert found[::2] == LINES[:2] and found[1][1] == "line 0"
     assert bpe.encode(found[1][0]) == [bpe.sep_token_id, *bpe.encode(LINES[0][0])]
 
@@ -83,7 +83,8 @@ def test_the_experiment_trains_both_alike_and_scores_the_last_five(paralab_comma
         paths = run.glob(f"checkpoints/{arm}-[0-9]*")
         saved = list(map(SafeCheckpointIO().load_checkpoint, paths))
         assert sorted(own["global_step"] for own in saved) == [4, 6, 8, 10, 12]
-        weights |= {sum(w.sum().item() for w in own["state_dict"].values()) for own in saved}
+        tensors = (filter(torch.is_tensor, own["state_dict"].values()) for own in saved)
+        weights |= {sum(w.sum().item() for w in own) for own in tensors}
     assert len(weights) == 10
 
 

@@ -12,12 +12,11 @@ from paralab.data.dataset import Dataset
 from paralab.errors import ParalabError
 from paralab.methods import METHODS
 from paralab.ruler.settings import RulerSettings
-from paralab.training import recipe as recipes
-from paralab.training.recipe import parse_request
+from paralab.training.recipe import RECIPES, parse_request
 from paralab.training.run import run_lock
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
-RECIPES = sorted([*EXPERIMENTS.glob("*.yaml"), *EXPERIMENTS.glob("baselines/*.yaml")])
+VARIATIONS = sorted([*EXPERIMENTS.glob("*.yaml"), *EXPERIMENTS.glob("baselines/*.yaml")])
 KINDS = {name: method.settings for name, method in METHODS.items()} | {NMT: NmtSettings}
 
 
@@ -90,7 +89,7 @@ def prepared(folder, name):
 @pytest.mark.parametrize("method", KINDS)
 def test_real_data_gets_the_methods_recipe(method):
     own = parse_request(method, KINDS[method], ["--data", "mine.csv"])
-    assert own.recipe == recipes.RECIPES / f"{method}.yaml" and own.settings != KINDS[method]()
+    assert own.recipe == RECIPES / f"{method}.yaml" and own.settings != KINDS[method]()
     assert own.run_folder(method, "mine") == Path(f"runs/{method}-mine")
 
 
@@ -126,7 +125,7 @@ def test_a_file_with_a_few_settings_changes_the_default_as_flags_do(recipe):
     own = request("--data=mine.csv", "--config", recipe)
     assert own.settings == request("--data=mine.csv", *flags).settings
     assert own.settings.beta.steps == 700
-    assert own.recipes == f"{recipe}, over {recipes.RECIPES / 'ruler.yaml'}"
+    assert own.recipes == f"{recipe}, over {RECIPES / 'ruler.yaml'}"
 
 
 @pytest.mark.parametrize("flag", ["--beta.pretrained=google/flan-t5-small", "--decoding.loose=8"])
@@ -175,7 +174,7 @@ def test_a_run_says_its_recipe_and_device_and_uses_them(paralab_command, tmp_pat
     assert "report_items: 1000" in (tmp_path / "run" / "config.yaml").read_text()
 
 
-@pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", VARIATIONS, ids=lambda path: path.name)
 def test_every_recipe_in_experiments_loads(path):
     method = path.stem.split("-")[0]
     kind = METHODS[method].settings
