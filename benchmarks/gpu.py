@@ -90,7 +90,7 @@ def expect(condition, fault: str) -> None:
 
 
 def weights(state: dict) -> torch.Tensor:
-    return torch.cat([x.flatten().cpu() for x in state.values() if torch.is_tensor(x)])
+    return torch.cat([x.flatten().cpu() for x in state.values() if x.is_floating_point()])
 
 
 class Watch(Callback):

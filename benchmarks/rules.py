@@ -17,9 +17,10 @@ from statistics import mean
 import paralab
 from paralab.data.dataset import Dataset
 from paralab.evaluation.bootstrap import Tally
-from paralab.evaluation.evaluate import Record, as_items, items, read_records, run_model
+from paralab.evaluation.evaluate import as_items, items, run_model
 from paralab.evaluation.judges import judged
 from paralab.evaluation.protocols import get_protocol
+from paralab.evaluation.results import Record, read_records
 from paralab.io import write_text
 from paralab.text.words import split_words
 

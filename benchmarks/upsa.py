@@ -23,14 +23,8 @@ from paralab.data.corpora import build_quora
 from paralab.data.dataset import Dataset
 from paralab.data.files.file import read_lines
 from paralab.data.splits import around_test
-from paralab.evaluation.evaluate import (
-    METRICS,
-    Record,
-    provenance,
-    run_model,
-    score_records,
-    write_results,
-)
+from paralab.evaluation.evaluate import provenance, run_model, score_records
+from paralab.evaluation.results import METRICS, Record, write_results
 from paralab.methods import load
 from paralab.set2seq.settings import Decoder
 

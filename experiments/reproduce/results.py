@@ -10,8 +10,9 @@ import numpy as np
 import yaml
 
 from paralab.config import flatten
-from paralab.evaluation.evaluate import METRICS, as_items, outputs_file, read_records
+from paralab.evaluation.evaluate import as_items
 from paralab.evaluation.protocols import get_protocol
+from paralab.evaluation.results import METRICS, outputs_file, read_records
 from paralab.io import write_text
 
 from .tables import Training, Trial

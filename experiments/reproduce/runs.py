@@ -13,7 +13,7 @@ import yaml
 
 from paralab.config import flatten
 from paralab.errors import ParalabError
-from paralab.evaluation.evaluate import CONFIG, METRICS
+from paralab.evaluation.results import CONFIG, METRICS
 from paralab.methods import get_method
 from paralab.training.recipe import parse_request
 from paralab.training.settings import FREE_TO_CHANGE

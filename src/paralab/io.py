@@ -27,7 +27,7 @@ def staged(destination: Path) -> Iterator[Path]:
         remove(staging)
 
 
-def is_draft(path: Path) -> bool:
+def is_partial(path: Path) -> bool:
     """What `staged` leaves behind if its process is killed."""
     return bool(re.fullmatch(r"\..+\.[0-9a-f]{8}\.partial", path.name))
 

@@ -4,7 +4,6 @@ from statistics import fmean
 
 import pytest
 import sacrebleu
-import torch
 
 from paralab.augment import nmt
 from paralab.augment.nmt import NMT, NmtSettings
@@ -83,7 +82,7 @@ def test_the_experiment_trains_both_alike_and_scores_the_last_five(paralab_comma
         paths = run.glob(f"checkpoints/{arm}-[0-9]*")
         saved = list(map(SafeCheckpointIO().load_checkpoint, paths))
         assert sorted(own["global_step"] for own in saved) == [4, 6, 8, 10, 12]
-        tensors = (filter(torch.is_tensor, own["state_dict"].values()) for own in saved)
+        tensors = (own["state_dict"].values() for own in saved)
         weights |= {sum(w.sum().item() for w in own) for own in tensors}
     assert len(weights) == 10
 

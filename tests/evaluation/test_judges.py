@@ -4,7 +4,8 @@ import pytest
 
 from paralab.errors import ParalabError
 from paralab.evaluation import judges
-from paralab.evaluation.evaluate import Record, score_records
+from paralab.evaluation.evaluate import score_records
+from paralab.evaluation.results import Record
 
 
 @pytest.mark.parametrize(

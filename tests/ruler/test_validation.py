@@ -105,6 +105,4 @@ def test_the_kept_learner_has_met_the_true_reward(
     learner = pipeline.fit_learner(run.settings, alpha, RuleEvaluator(alpha, data), data, run)
     best = SafeCheckpointIO().load_checkpoint(run.checkpoints / "learner-best.ckpt")
     assert best["global_step"] == kept
-    weights, saved = learner.state_dict(), best["state_dict"]
-    assert weights.pop("_extra_state") == saved.pop("_extra_state")  # the vocabulary
-    torch.testing.assert_close(dict(weights), saved)
+    torch.testing.assert_close(dict(learner.state_dict()), best["state_dict"])

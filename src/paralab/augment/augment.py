@@ -25,7 +25,7 @@ from paralab.data.files.file import sha256
 from paralab.errors import ParalabError
 from paralab.inference.paraphraser import MAX_PARAPHRASES, Options, Paraphraser
 from paralab.inference.settings import Preset
-from paralab.io import is_draft, staged
+from paralab.io import is_partial, staged
 from paralab.model_folder import fingerprint
 from paralab.text.words import strict_key
 
@@ -289,7 +289,7 @@ def _digests(paths: Sequence[Path]) -> list[str]:
 def _tidied(path: Path) -> Path:
     """Without the partial files of a process that was killed."""
     for other in path.parent.glob(".*.partial"):
-        if is_draft(other) and other.name.rsplit(".", 2)[0] == f".{path.name}":
+        if is_partial(other) and other.name.rsplit(".", 2)[0] == f".{path.name}":
             other.unlink()
     return path
 

@@ -22,9 +22,9 @@ from paralab.data.files.file import read_lines
 from paralab.data.text_datamodule import BitextDataModule
 from paralab.errors import ParalabError
 from paralab.evaluation.bootstrap import Tally
-from paralab.evaluation.evaluate import count_leakage
 from paralab.evaluation.metrics import TOKENIZER, Bleu, Item
 from paralab.evaluation.report import table
+from paralab.evaluation.results import count_leakage
 from paralab.io import write_text
 from paralab.set2seq.settings import TranslatorSize
 from paralab.set2seq.translator import TranslatorModule, learn_bpe

@@ -20,7 +20,7 @@ from paralab.io import write_text
 from paralab.model_folder import ModelFolder
 
 if TYPE_CHECKING:
-    from paralab.evaluation.evaluate import Record
+    from paralab.evaluation.results import Record
 
 log = logging.getLogger(__name__)
 
@@ -63,8 +63,9 @@ def _add_shared_flags(verb: ArgumentParser) -> None:
 
 
 def _evaluate(options: Namespace) -> None:
-    from paralab.evaluation.evaluate import count_leakage, items, provenance, run_model
+    from paralab.evaluation.evaluate import items, provenance, run_model
     from paralab.evaluation.judges import refuse_as_selector
+    from paralab.evaluation.results import count_leakage
 
     _check(options)
     dataset = Dataset.load(options.data)
@@ -80,7 +81,7 @@ def _evaluate(options: Namespace) -> None:
 
 
 def _score(options: Namespace) -> None:
-    from paralab.evaluation.evaluate import Record
+    from paralab.evaluation.results import Record
 
     def column(path: Path, role: str) -> Column:
         name = getattr(options, f"{role}_column")
@@ -100,7 +101,7 @@ def _score(options: Namespace) -> None:
 def _protocol_of(outputs: Path) -> str | None:
     """If they are a run's, so that scoring them again gives its figures."""
     from paralab.evaluation.compare import open_runs
-    from paralab.evaluation.evaluate import outputs_file
+    from paralab.evaluation.results import outputs_file
 
     with suppress(ParalabError):
         if outputs in (outputs_file(outputs.parent, split) for split in SPLITS):
@@ -110,8 +111,8 @@ def _protocol_of(outputs: Path) -> str | None:
 
 def _check(options: Namespace) -> None:
     """What could fail after the slow part."""
-    from paralab.evaluation.evaluate import require_free
     from paralab.evaluation.protocols import get_protocol
+    from paralab.evaluation.results import require_free
 
     options.protocol = options.protocol or "ruler"
     get_protocol(options.protocol).prepare()
@@ -130,8 +131,9 @@ def _report(records: list["Record"], name: str, data: str, split: str, options: 
 
 
 def _show(records: list["Record"], name: str, data: str, split: str, options: Namespace) -> None:
-    from paralab.evaluation.evaluate import score_records, write_results
+    from paralab.evaluation.evaluate import score_records
     from paralab.evaluation.report import score_table
+    from paralab.evaluation.results import write_results
 
     scores = score_records(records, options.protocol) | options.provenance
     if options.format == "json":

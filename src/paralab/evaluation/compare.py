@@ -12,20 +12,9 @@ from paralab.data.files.file import File, read_lines
 from paralab.data.files.formats import json_document
 from paralab.errors import ParalabError
 from paralab.evaluation.bootstrap import Difference
-from paralab.evaluation.evaluate import (
-    METRICS,
-    Record,
-    as_items,
-    count_leakage,
-    first,
-    items,
-    outputs_file,
-    provenance,
-    read_records,
-    run_model,
-    shares,
-)
+from paralab.evaluation.evaluate import as_items, first, items, provenance, run_model, shares
 from paralab.evaluation.protocols import figures, get_protocol
+from paralab.evaluation.results import METRICS, Record, count_leakage, outputs_file, read_records
 from paralab.inference.paraphraser import Paraphraser
 from paralab.inference.settings import Preset
 

@@ -1,65 +1,18 @@
-"""A model's outputs on a split: how they are made, scored and saved, and checked for leakage."""
+"""A model's outputs on a dataset's split, and their scores."""
 
-import hashlib
-import json
-import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any, NamedTuple, Self, Unpack
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Unpack
 
 from tqdm import tqdm
 
-from paralab.data.clusters import Cluster
 from paralab.data.dataset import Dataset
-from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
 from paralab.evaluation.bootstrap import Tally
 from paralab.evaluation.metrics import Item, checked_items
 from paralab.evaluation.protocols import figures, get_protocol, score
+from paralab.evaluation.results import SHARES, Record
 from paralab.inference.paraphraser import Answer, Options, Paraphraser
 from paralab.inference.settings import Preset
-from paralab.io import is_free, write_bytes, write_text
-from paralab.text.words import alphanumeric_key
-from paralab.version import __version__
-
-log = logging.getLogger(__name__)
-
-SHARES = ("kept", "reworded", "fluent", "good")
-
-# In a run folder.
-CONFIG, CHECKPOINTS, METRICS = "config.yaml", "checkpoints", "metrics.json"
-TRAINING_HASHES = "training-hashes.bin"
-HASH_BYTES = 8
-
-
-class Record(NamedTuple):
-    """An input with its paraphrases and references: a line of an outputs file."""
-
-    source: str
-    paraphrases: list[dict[str, Any]]  # best first, each with at least its "text"
-    references: list[str]
-    verdict: dict[str, bool] | None = None  # the judges', on each of the SHARES
-
-    @classmethod
-    def of(cls, answer: Answer, references: Sequence[str] = ()) -> Self:
-        return cls(answer.source, list(map(asdict, answer.paraphrases)), list(references))
-
-    @property
-    def written(self) -> str:
-        return self.paraphrases[0]["text"] if self.paraphrases else ""
-
-    @property
-    def output(self) -> str:
-        """An input left without a paraphrase counts as a copy."""
-        return self.written if self.written.strip() else self.source
-
-    @property
-    def rule(self) -> str | None:
-        return self.paraphrases[0].get("rule") if self.paraphrases else None
-
-    def to_json(self) -> str:
-        return json.dumps({k: v for k, v in self._asdict().items() if v is not None})
 
 
 class Evaluation(NamedTuple):
@@ -129,81 +82,3 @@ def as_items(records: Sequence[Record]) -> list[Item]:
 def _columns(records: Sequence[Record]) -> tuple[list[str], list[str], list[list[str]]]:
     outputs, sources = [r.written for r in records], [r.source for r in records]
     return outputs, sources, [r.references for r in records]
-
-
-def require_free(run: Path) -> None:
-    if not is_free(run):
-        raise occupied(run)
-
-
-def occupied(run: Path, how: str = "already exists") -> ParalabError:
-    return ParalabError(
-        f"{run} {how}, and a run is never overwritten. Remove it, or name another folder with "
-        "--out (with make, RUN=folder)."
-    )
-
-
-def outputs_file(run: Path, split: str) -> Path:
-    return run / f"{split}-outputs.jsonl"
-
-
-def write_results(
-    run: Path,
-    method: str | None,
-    dataset: str,
-    split: str,
-    records: Sequence[Record],
-    figures: Mapping[str, Any],
-) -> None:
-    """The outputs, and then the metrics, which mark the run as finished."""
-    if records:
-        write_text(outputs_file(run, split), "".join(r.to_json() + "\n" for r in records))
-    heading = {"paralab": __version__, "method": method, "dataset": dataset, "split": split}
-    write_text(run / METRICS, json.dumps({**heading, **figures}, indent=1) + "\n")
-
-
-def read_records(path: Path) -> list[Record]:
-    records = []
-    for number, line in enumerate(read_lines(path), start=1):
-        try:
-            record = Record(**json.loads(line))
-            "".join([record.source, record.output, *record.references])  # all must be text
-            if record.verdict is not None and set(record.verdict) != set(SHARES):
-                raise ValueError("its verdict is incomplete")
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
-            raise ParalabError(
-                f"{path}, line {number} is damaged ({error}). Write the outputs again with "
-                "`paralab evaluate --out`."
-            ) from error
-        records.append(record)
-    return records
-
-
-def record_training_hashes(run: Path, clusters: Sequence[Cluster]) -> None:
-    hashes = {_hash(text) for cluster in clusters for text in cluster}
-    write_bytes(run / TRAINING_HASHES, b"".join(sorted(hashes)))
-
-
-def count_leakage(model: Path | str, clusters: Sequence[Cluster]) -> int:
-    """How many items leak. A model folder that has left its run cannot be checked."""
-    model = Path(model).expanduser()
-    places = (folder / TRAINING_HASHES for folder in (model, model.parent))
-    if (path := next(filter(Path.is_file, places), None)) is None:
-        if model.is_dir():
-            log.warning("Leaks are not checked: %s has no %s from its run.", model, TRAINING_HASHES)
-        return 0
-    content = path.read_bytes()
-    trained_on = {content[at : at + HASH_BYTES] for at in range(0, len(content), HASH_BYTES)}
-    if leaks := sum(not trained_on.isdisjoint(map(_hash, cluster)) for cluster in clusters):
-        log.warning(
-            "Leak: %d of these %d items share a sentence with the training split of %s. "
-            "Its scores on them reward memory.",
-            leaks,
-            len(clusters),
-            model,
-        )
-    return leaks
-
-
-def _hash(text: str) -> bytes:
-    return hashlib.blake2b(alphanumeric_key(text).encode(), digest_size=HASH_BYTES).digest()

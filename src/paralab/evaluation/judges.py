@@ -12,7 +12,7 @@ import torch.nn.functional as F
 
 from paralab.data.batching import map_by_length
 from paralab.errors import ParalabError
-from paralab.evaluation.evaluate import Record
+from paralab.evaluation.results import Record
 from paralab.models.devices import best_device
 from paralab.models.pretrained import Entailment, Pretrained
 from paralab.text.words import bare, changed_share, split_words

@@ -23,8 +23,8 @@ from paralab.data.files.formats import json_document
 from paralab.data.files.table import read_table
 from paralab.errors import ParalabError
 from paralab.evaluation.compare import SavedOutputs
-from paralab.evaluation.evaluate import require_free
 from paralab.evaluation.report import table
+from paralab.evaluation.results import require_free
 from paralab.io import staged, write_text
 
 log = logging.getLogger(__name__)

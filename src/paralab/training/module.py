@@ -122,15 +122,19 @@ class BaseModule(LightningModule, ABC):
         """For searches and rewards, which should not depend on the Trainer's precision."""
         return torch.autocast(self.device.type, enabled=False)
 
-    def get_extra_state(self) -> str:
-        return json.dumps(self.vocabularies)
+    def get_extra_state(self) -> Tensor:
+        """As bytes in a tensor, which is all that many tools expect in a state_dict."""
+        encoded = bytearray(json.dumps(self.vocabularies).encode())
+        return torch.frombuffer(encoded, dtype=torch.uint8).to(self.device)
 
-    def set_extra_state(self, state: str) -> None:
+    def set_extra_state(self, state: Tensor) -> None:
         """`load_state_dict` has taken it, before there were weights to load."""
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *flags: Any, **options: Any) -> Any:
-        if (saved := state_dict.get("_extra_state")) and saved != self.get_extra_state():
-            self._rebuild(json.loads(saved))
+        if "_extra_state" in state_dict:
+            saved = state_dict["_extra_state"].cpu().numpy().tobytes()
+            if saved != json.dumps(self.vocabularies).encode():
+                self._rebuild(json.loads(saved))
         return super().load_state_dict(state_dict, *flags, **options)
 
     @classmethod

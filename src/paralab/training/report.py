@@ -12,9 +12,10 @@ from paralab.data.dataset import Dataset
 from paralab.data.splits import clear_of
 from paralab.data.text_datamodule import ParaphraseDataModule
 from paralab.errors import ParalabError
-from paralab.evaluation.evaluate import Record, evaluate, items, record_training_hashes
+from paralab.evaluation.evaluate import evaluate, items
 from paralab.evaluation.protocols import get_protocol
 from paralab.evaluation.report import score_table
+from paralab.evaluation.results import Record, record_training_hashes
 from paralab.inference.paraphraser import Answer, Paraphraser
 from paralab.inference.selection import load_selector
 from paralab.inference.settings import SELECTOR

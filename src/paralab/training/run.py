@@ -23,16 +23,9 @@ from paralab.data.bitext import Bitext
 from paralab.data.dataset import Dataset
 from paralab.data.prepare import is_public
 from paralab.errors import ParalabError, Terminated
-from paralab.evaluation.evaluate import (
-    CHECKPOINTS,
-    CONFIG,
-    METRICS,
-    Record,
-    occupied,
-    write_results,
-)
+from paralab.evaluation.results import CHECKPOINTS, CONFIG, METRICS, Record, occupied, write_results
 from paralab.inference.paraphraser import Paraphraser
-from paralab.io import is_draft, remove, write_text
+from paralab.io import is_partial, remove, write_text
 from paralab.model_folder import ModelFolder
 from paralab.models.devices import best_device, describe
 from paralab.training.distributed import connected, is_main_process, require_launch_to_fit
@@ -90,10 +83,10 @@ def run_lock(run: Path, method: str, data_hash: str, settings: RunSettings) -> I
             write_text(run / IDENTITY, json.dumps(identity, indent=1) + "\n")
         if not (run / CONFIG).exists():
             write_text(run / CONFIG, yaml.safe_dump(asdict(settings), sort_keys=False))
-        for draft in filter(
-            is_draft, [*run.iterdir(), *run.glob(f"{CHECKPOINTS}/.*"), *run.glob("logs/*/.*")]
+        for partial in filter(
+            is_partial, [*run.iterdir(), *run.glob(f"{CHECKPOINTS}/.*"), *run.glob("logs/*/.*")]
         ):
-            remove(draft)
+            remove(partial)
         try:
             yield
         except ParalabError:
@@ -106,7 +99,7 @@ def _refuse_if_taken(run: Path) -> None:
     if (run / METRICS).exists():
         raise occupied(run, "already exists, with its results")
     entries = run.iterdir() if run.is_dir() else [run] * run.exists()
-    if not (run / IDENTITY).exists() and any(p.name != LOCK and not is_draft(p) for p in entries):
+    if not (run / IDENTITY).exists() and any(p.name != LOCK and not is_partial(p) for p in entries):
         raise occupied(run)
 
 
