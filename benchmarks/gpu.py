@@ -357,7 +357,7 @@ class Bench:
         own = asdict(s.separator) | {"embeddings": self.stand_in("bert", s.network.width)}
         if method == "ruler":
             return filled(Separator(RULES, own, network=network, **s.beta.arguments)), [], s.beta
-        separator, stage = filled(Separator((), own, **s.arguments)), s.separator.predictor
+        separator, stage = filled(Separator(None, own, **s.arguments)), s.separator.predictor
         if part == "predictor":
             return CodePredictor.of(separator, **stage.rates), [], stage
         return separator, [], s.stage

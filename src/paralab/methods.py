@@ -1,7 +1,7 @@
 """The table of methods. Their code is imported on use, since torch takes seconds to load."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
@@ -64,7 +64,7 @@ METHODS = {
 }
 
 
-def get_method(name: str) -> Method:
+def get_method(name: str, needs: Sequence[str] = ("Settings", "train", "load")) -> Method:
     """One of the table's, or a user's own, by the name of its module."""
     if name in METHODS:
         return METHODS[name]
@@ -77,7 +77,7 @@ def get_method(name: str) -> Method:
         module = import_module(name)
     except ModuleNotFoundError as error:
         raise ParalabError(f"Cannot import the method {name}: {error}.") from error
-    if missing := [part for part in ("Settings", "train", "load") if not hasattr(module, part)]:
+    if missing := [part for part in needs if not hasattr(module, part)]:
         raise ParalabError(f"The module {name} is no method: it lacks {' and '.join(missing)}.")
     return Method(name)
 
@@ -117,7 +117,7 @@ def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphr
     else:
         folder = replace(ModelFolder.open(path), overrides={"decoding": overrides})
         _refuse_its_own_code(folder)
-        model = get_method(folder.method).load(folder)
+        model = get_method(folder.method, needs=["load"]).load(folder)
     return replace(model, overridden=frozenset(overrides))
 
 
@@ -138,8 +138,17 @@ def _refuse_its_own_code(folder: ModelFolder) -> None:
     spec = find_spec(name.split(".")[0])
     places = [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else []
     for place in (Path(place).resolve() for place in places):
-        if model.is_relative_to(place) or place.is_relative_to(model):
+        if model.is_relative_to(place) or place.is_relative_to(model) or _is_stray(place):
             raise ParalabError(
                 f"{folder.path} asks for the code in {place}, which may have come with it. If you "
-                f"trust that code, import {name} first, or keep the two in separate folders."
+                f"trust that code, import {name} first, or put it on PYTHONPATH, apart from the "
+                "model."
             )
+
+
+def _is_stray(code: Path) -> bool:
+    """Whether Python finds it only by lying in the script's folder, or else the working one."""
+    main = sys.modules["__main__"]
+    script = None if getattr(main, "__spec__", None) else getattr(main, "__file__", None)
+    unasked = Path(script).resolve().parent if script else Path.cwd()
+    return code.parent == unasked and sum(Path(p).resolve() == unasked for p in sys.path) < 2

@@ -40,6 +40,7 @@ def loader(dataset, rank=0, processes=1, module=None):
     data.trainer = SimpleNamespace(
         global_rank=rank, world_size=processes, lightning_module=module, training=False
     )
+    data.setup()
     return data.train_dataloader()
 
 

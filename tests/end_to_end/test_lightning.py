@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 from pytorch_lightning import Callback, Trainer, seed_everything
-from pytorch_lightning.callbacks import ModelCheckpoint
+from pytorch_lightning.callbacks import EMAWeightAveraging, ModelCheckpoint
 from torch.utils.data import DataLoader
 
 import paralab
@@ -16,7 +16,9 @@ from paralab.data.dataset import Dataset
 from paralab.data.sample import build_sample
 from paralab.errors import ParalabError
 from paralab.evaluation.protocols import score
-from paralab.ruler import Generator, Reinforce, RuleEvaluator, RuleLearner
+from paralab.inference.generator import PlainGenerator
+from paralab.models.transformer import CopyTransformer
+from paralab.ruler import Generator, Reinforce, Rulebook, RuleEvaluator, RuleLearner
 from paralab.set2seq import Set2Seq, TranslatorModule
 
 SMALL = {"min_clusters": 1, "width": 16, "heads": 2, "feedforward": 32, "dropout": 0.1}
@@ -204,6 +206,58 @@ def test_a_missing_or_bad_reward_is_explained(reward, cause, data):
 def test_a_module_that_was_not_fitted_says_so(data):
     for use in (lambda: Generator().save("model"), lambda: RuleEvaluator(Generator(), data)):
         with pytest.raises(ParalabError, match="Fit it first"):
+            use()
+
+
+def test_a_callback_that_copies_the_module_gets_its_network(build, data):
+    fitting = trainer(max_steps=2, limit_val_batches=0, callbacks=[EMAWeightAveraging()])
+    fitting.fit(module := build("alpha")[0], data)
+    fitting.save_checkpoint("a.ckpt")
+    torch.testing.assert_close(weights(Generator.load_from_checkpoint("a.ckpt")), weights(module))
+
+
+def test_after_a_fit_the_datamodule_serves_its_usual_pairs_again(build, data):
+    usual = list(data.train_dataloader()), list(data.val_dataloader())
+    trainer(fast_dev_run=True).fit(build("set2seq")[0], data)
+    assert (list(data.train_dataloader()), list(data.val_dataloader())) == usual
+
+
+def test_a_checkpoint_has_the_present_rules_and_replaces_none_that_were_given(build, data):
+    fitting, other = trainer(max_steps=1, limit_val_batches=0), ["why $1 -> how come $1"]
+    fitting.fit(beta := build("beta")[0], data)
+    beta.rules = Rulebook([*RULES, *other])
+    fitting.save_checkpoint("a.ckpt")
+    loaded = Generator.load_from_checkpoint("a.ckpt")
+    assert (loaded.rules.entries, loaded.trained_on) == (beta.rules.entries, "few (synthetic)")
+    assert len(Generator.load_from_checkpoint("a.ckpt", rules=other).rules) == 1
+
+
+def test_a_subclass_with_another_network_is_never_loaded_as_its_parent(data, monkeypatch):
+    class Plain(Generator):
+        __module__ = "__main__"
+
+        def build_generator(self, vocabulary):
+            return PlainGenerator(CopyTransformer(len(vocabulary), self.size), vocabulary)
+
+    (module := Plain(RULES, network=SMALL)).prepare(data)
+    with pytest.raises(ParalabError, match="load = Plain.load"):
+        module.save("model")
+    monkeypatch.setattr("__main__.load", Plain.load, raising=False)
+    monkeypatch.setenv("SLURM_PROCID", "1")  # a task that is on its own saves too
+    module.save("model")
+    model = paralab.load("model")
+    assert (type(model.generator), len(model.rules)) == (PlainGenerator, 1)
+
+
+def test_arguments_that_cannot_be_honoured_are_refused(build, data):
+    (alpha := build("alpha")[0]).prepare(data)
+    for cause, use in {
+        "those of start_from": lambda: Generator(RULES, start_from=alpha, network={"width": 64}),
+        "not bf16-true": lambda: trainer(precision="bf16-true").fit(alpha, data),
+        "at least 0": lambda: Generator(learning_rate=-1),
+        "valid_items": lambda: ParaphraseDataModule("sample", valid_items=0),
+    }.items():
+        with pytest.raises(ParalabError, match=cause):
             use()
 
 

@@ -1,6 +1,7 @@
 """The examples of docs/lightning.md, as they stand there."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -114,6 +115,19 @@ def test_a_method_outside_the_package(package, paralab_command):
 )
 def test_what_is_no_method_is_refused(name, cause, package, paralab_command):
     assert cause in paralab_command("train", name).err
+
+
+def test_a_model_never_imports_a_script_that_lies_beside_it(start):
+    card = {"format_version": 2, "method": "helper", "trained_on": "", "settings": {}}
+    Path("model").mkdir()
+    Path("model/model.json").write_text(json.dumps(card | {"checksums": {}}))
+    Path("helper.py").write_text("open('ran', 'w')")
+    command = ["-m", "paralab", "paraphrase", "model", "Why not?"]
+    process = start(command)
+    assert process.wait(60) == 1 and "may have come with it" in process.output()
+    assert not Path("ran").exists()
+    asked = os.pathsep.join([str(Path.cwd()), *filter(None, [os.environ.get("PYTHONPATH")])])
+    assert start(command, PYTHONPATH=asked).wait(60) == 1 and Path("ran").exists()
 
 
 def test_a_recipe_adds_callbacks_and_loggers(paralab_command):

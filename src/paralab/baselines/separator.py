@@ -64,7 +64,7 @@ def load(folder: ModelFolder) -> GeneratorParaphraser:
 
 
 def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:
-    module = Separator((), asdict(settings.separator), **settings.arguments)
+    module = Separator(None, asdict(settings.separator), **settings.arguments)
     generator = fit_separator(module, data, run, settings.stage, run.method).generator
     words, size = generator.vocabulary, settings.network
     return finish(

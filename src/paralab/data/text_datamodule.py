@@ -11,6 +11,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import torch.distributed as dist
 from pytorch_lightning import LightningDataModule, Trainer
 from torch.utils.data import DataLoader, IterableDataset
 
@@ -61,6 +62,23 @@ class TextDataModule(LightningDataModule, ABC):
         require(batch_size >= 1, "batch_size must be at least 1")
         self.batch_size, self.seed = batch_size, seed
         self.epoch_batches: int | None = None  # for each process; else an epoch is one pass
+        self._serving: Trainer | None = None  # Lightning's `trainer` stays on after a fit
+
+    def setup(self, stage: str | None = None) -> None:
+        self._serving = self.trainer
+        # Before the callbacks' setup, in which some of them copy the module.
+        if hasattr(self._module, "read_vocabularies"):
+            self._module.prepare(self)
+
+    def teardown(self, stage: str | None = None) -> None:
+        self._serving = None
+
+    def on_exception(self, exception: BaseException) -> None:
+        self._serving = None
+
+    @property
+    def _module(self) -> Any:
+        return self._serving and self._serving.lightning_module
 
     @property
     def base_seed(self) -> int:
@@ -82,9 +100,9 @@ class TextDataModule(LightningDataModule, ABC):
 
     def train_dataloader(self) -> DataLoader[TextBatch]:
         # Or a module would begin with the very batches that the one before it began with.
-        stage = getattr(self.trainer and self.trainer.lightning_module, "stage_name", "")
+        stage = getattr(self._module, "stage_name", "")
         draw = partial(self._batches, self._chosen("training_pairs"), self._chosen("lengths"))
-        epochs = Epochs(draw, f"{self.base_seed} {stage}", self.epoch_batches, self.trainer)
+        epochs = Epochs(draw, f"{self.base_seed} {stage}", self.epoch_batches, self._serving)
         return ResumableLoader(epochs, batch_size=None, collate_fn=_unchanged)
 
     def val_dataloader(self) -> DataLoader[TextBatch]:
@@ -109,7 +127,7 @@ class TextDataModule(LightningDataModule, ABC):
         return DataLoader(HeldOut(pairs, self.batch_size), batch_size=None, collate_fn=_unchanged)
 
     def _chosen(self, name: str) -> Any:
-        hook = getattr(self.trainer and self.trainer.lightning_module, name, None)
+        hook = getattr(self._module, name, None)
         return partial(hook, self) if hook else getattr(self, name)
 
 
@@ -140,6 +158,7 @@ class ParaphraseDataModule(TextDataModule):
         valid_items: int | None = None,
     ) -> None:
         super().__init__(batch_size, seed)
+        require(valid_items is None or valid_items >= 1, "valid_items must be at least 1")
         self.corpus, self.raw = corpus, raw
         self.max_words, self.valid_items = max_words, valid_items
         self.folder = Path(folder or f"data/{getattr(corpus, 'name', corpus)}").expanduser()
@@ -153,6 +172,7 @@ class ParaphraseDataModule(TextDataModule):
 
     def setup(self, stage: str | None = None) -> None:
         self._prepared |= self.trainer is not None  # by its first process
+        super().setup(stage)
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -261,29 +281,38 @@ class Epochs(IterableDataset[TextBatch]):
         trainer: Trainer | None,
     ) -> None:
         self.draw, self.seed, self.trainer = draw, seed, trainer
-        self.rank, self.processes = (trainer.global_rank, trainer.world_size) if trainer else (0, 1)
-        self._latest = 0, self._pass(0)
-        self.in_a_pass = ceil(len(self._latest[1]) / self.processes)
-        self.length, self._begun = length or self.in_a_pass, count()
+        self._length, self._begun, self._latest = length, count(), (0, self._pass(0))
+        self._batches_in_all = len(self._latest[1])
+
+    @property
+    def _process(self) -> tuple[int, int]:
+        """Its rank, and how many there are. They may start after this loader was made."""
+        if self.trainer:
+            return self.trainer.global_rank, self.trainer.world_size
+        return (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+
+    @property
+    def _in_a_pass(self) -> int:
+        return ceil(self._batches_in_all / self._process[1])
 
     def __len__(self) -> int:
-        return self.length
+        return self._length or self._in_a_pass
 
     def __iter__(self) -> Iterator[TextBatch]:
         epoch, done = next(self._begun), 0
         if self.trainer and self.trainer.training:
             epoch = 0 if getattr(self.trainer, "overfit_batches", 0) else self.trainer.current_epoch
             done = self.trainer.fit_loop.epoch_loop.batch_idx + 1
-        yield from map(self._batch, range(epoch * self.length + done, (epoch + 1) * self.length))
+        yield from map(self._batch, range(epoch * len(self) + done, (epoch + 1) * len(self)))
 
     def _batch(self, number: int) -> TextBatch:
-        current, place = divmod(number, self.in_a_pass)
+        current, place = divmod(number, self._in_a_pass)
         if current != self._latest[0]:
             self._latest = current, self._pass(current)
-        batches = self._latest[1]
-        seed = random.Random(f"{self.seed} {self.rank} {number}").getrandbits(63)
+        batches, (rank, processes) = self._latest[1], self._process
+        seed = random.Random(f"{self.seed} {rank} {number}").getrandbits(63)
         # Every process needs as many batches as the others, so the last ones may be repeats.
-        return TextBatch.of(batches[(place * self.processes + self.rank) % len(batches)], seed)
+        return TextBatch.of(batches[(place * processes + rank) % len(batches)], seed)
 
     def _pass(self, number: int) -> Batches:
         return self.draw(random.Random(f"{self.seed} {number}"))

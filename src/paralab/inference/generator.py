@@ -264,7 +264,7 @@ class PieceGenerator(TextGenerator):
     def write(
         self, prompts: Sequence[Prompt], settings: SearchSettings, seed: int
     ) -> list[list[Candidate]]:
-        if not (prompts and settings.leaves_torch):
+        if not (prompts and settings.leaves_torch and self._saved):  # or it is still training
             return super().write(prompts, settings, seed)
         sources = [[token - 1 for token in self.source(prompt)] for prompt in prompts]
         found = self._runtime.search(sources, self._limits(prompts), settings)

@@ -11,8 +11,9 @@ from paralab.data.pairs import Pair
 from paralab.data.text_datamodule import ParaphraseDataModule
 from paralab.inference.checks import Guard
 from paralab.inference.generator import PieceGenerator, Prompt, TextGenerator, WordGenerator
+from paralab.model_folder import ModelFolder
 from paralab.models.pretrained import Pretrained
-from paralab.models.transformer import CopyTransformer
+from paralab.models.transformer import CopyTransformer, NetworkSettings
 from paralab.models.vocabulary import WordVocabulary
 from paralab.ruler.paraphraser import RulerParaphraser
 from paralab.ruler.rulebook import Entry, Rulebook
@@ -75,6 +76,11 @@ class Generator(GeneratorModule):
     ) -> None:
         # The hyperparameters are these variables, as they stand when the base class starts.
         if start_from:
+            require(
+                (not pretrained or str(pretrained) == start_from.pretrained)
+                and (not network or build_settings(NetworkSettings, network) == start_from.size),
+                "pretrained and network must be those of start_from, or be left out",
+            )
             pretrained, network = start_from.pretrained, start_from.hparams["network"]
         pretrained = str(pretrained) if pretrained else None
         mark_loose = bool(pretrained and rules is not None) if mark_loose is None else mark_loose
@@ -98,7 +104,7 @@ class Generator(GeneratorModule):
         return "pg_alpha" if self.rules is None else "pg_beta"
 
     def read_vocabularies(self, data: ParaphraseDataModule) -> Vocabularies:
-        vocabularies = super().read_vocabularies(data) | self._rule_rows()
+        vocabularies = super().read_vocabularies(data)
         if self.pretrained:
             source = Pretrained.find(self.pretrained)
             common = PieceGenerator.common_pieces(source, data.paired(), self.pieces)
@@ -106,8 +112,6 @@ class Generator(GeneratorModule):
         return vocabularies
 
     def build(self, vocabularies: Vocabularies) -> None:
-        rows = vocabularies["rules"]
-        self.rules = None if rows is None else Rulebook.from_rows(rows)
         if not self.pretrained:
             super().build(vocabularies)
             return
@@ -149,13 +153,28 @@ class Generator(GeneratorModule):
         words = self.generator.vocabulary
         return RulerParaphraser(words, self.size, self.generator, rules, decoding=self.decoding)
 
+    def checkpoint_state(self) -> dict[str, Any]:
+        rows = None if self.rules is None else self.rules.to_rows()
+        return super().checkpoint_state() | {"rules": rows}
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        """Rules that it was given stay."""
+        super().restore_state(state)
+        if self.rules is None and state["rules"] is not None:
+            self.rules = Rulebook.from_rows(state["rules"])
+
+    @classmethod
+    def load(cls, folder: ModelFolder) -> RulerParaphraser:
+        """For a subclass with a network of its own."""
+        model: Any = super().load(folder)
+        model.rules = Rulebook.load(folder)
+        return model
+
     def _start_from(self, trained: "Generator") -> None:
         trained.require_built()
-        self._rebuild({**(trained.vocabularies or {}), **self._rule_rows()})
+        self._rebuild(trained.vocabularies or {})
         self.network.load_state_dict(trained.network.state_dict())
-
-    def _rule_rows(self) -> Vocabularies:
-        return {"rules": None if self.rules is None else self.rules.to_rows()}
+        self.trained_on = trained.trained_on
 
 
 def partial_draft(pair: Pair, rng: random.Random) -> Words:

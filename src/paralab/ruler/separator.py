@@ -84,19 +84,23 @@ class Separator(Generator):
         options: Those of a Generator that learns from scratch.
     """
 
+    method = "ruler"
+
     def __init__(
         self,
-        rules: Iterable[Entry | str] | None = (),
+        rules: Iterable[Entry | str] | None = None,
         separator: Mapping[str, Any] | None = None,
-        start_from: Generator | None = None,
         **options: Any,
     ) -> None:
-        require(not options.get("pretrained"), "SEPARATOR cannot be pretrained")
-        super().__init__(rules or (), **options)
+        started = options.get("pretrained") or options.get("start_from")
+        require(not started, "SEPARATOR learns from scratch, without pretrained or start_from")
+        super().__init__(rules, **options)
         self.settings = build_settings(SeparatorSettings, separator or {})
         self._triples: Triples | None = None
-        if start_from:
-            self._start_from(start_from)
+
+    @property
+    def stage_name(self) -> str:
+        return "separator"
 
     def build_generator(self, vocabulary: WordVocabulary) -> ExemplarGenerator:
         network = SeparatorNetwork(len(vocabulary), self.size, self.settings)
@@ -116,7 +120,7 @@ class Separator(Generator):
         its codes, a better network would have a higher loss."""
         if not self.network.predictor:
             return pair.source
-        draft = super().draft(pair, rng)
+        draft = pair.source if self.rules is None else super().draft(pair, rng)
         if draft == pair.source and self.training and self._triples:
             draft = self._triples.exemplar(pair, rng)
         return template(draft) if draft == pair.source else draft
@@ -128,7 +132,12 @@ class CodePredictor(Separator):
     @classmethod
     def of(cls, trained: Separator, **rates: float) -> Self:
         """`rates` are its `learning_rate` and `weight_decay`."""
-        return cls(**{**trained.hparams, **rates}, rules=trained.rules, start_from=trained)
+        require(
+            trained.settings.bottleneck == "separated", "a predictor needs a separated bottleneck"
+        )
+        predictor = cls(**{**trained.hparams, **rates}, rules=trained.rules)
+        predictor._start_from(trained)
+        return predictor
 
     @property
     def stage_name(self) -> str:

@@ -1,6 +1,7 @@
 """`paralab train set2seq`: one stage, and the scores of the hybrid and of its two parts."""
 
 from dataclasses import asdict
+from typing import Any
 
 from paralab.data.text_datamodule import ParaphraseDataModule
 from paralab.set2seq.hybrid import HybridParaphraser
@@ -19,8 +20,8 @@ NAMES: dict[Decoder, str] = {
 
 def train(settings: Set2SeqSettings, data: ParaphraseDataModule, run: Run) -> str | None:
     sections = ("translator", "wordset", "text", "network", "decoding")
-    arguments = settings.stage.rates | {name: asdict(getattr(settings, name)) for name in sections}
-    module = Set2Seq(**arguments)
+    arguments: dict[str, Any] = {name: asdict(getattr(settings, name)) for name in sections}
+    module = Set2Seq(**arguments, **settings.stage.rates)
     fit(module, data, run, settings.stage)
     decoders = list(dict.fromkeys([settings.decoding.decoder, *NAMES]))
 

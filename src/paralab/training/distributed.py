@@ -155,13 +155,13 @@ def gather(mine: Item) -> list[Item]:
 def on_main_process(work: Callable[[], object]) -> None:
     """The others wait for it, and fail with it."""
     error = None
-    if is_main_process():
+    if process_rank() == 0:  # and not `is_main_process`: srun's tasks may each be on their own
         try:
             work()
         except Exception as caught:
             error = caught
-    if failure := gather(error and str(error))[0]:
-        raise error or ParalabError(failure)
+    if failure := gather(error and repr(error))[0]:
+        raise error or ParalabError(f"The main process failed with {failure}.")
 
 
 def shared_map(

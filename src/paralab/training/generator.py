@@ -52,6 +52,12 @@ class GeneratorModule(ParaphraseModule):
         self.size = build_settings(NetworkSettings, network or {})
         self.decoding = build_settings(self.decoding_settings, decoding or {})
 
+    def __init_subclass__(cls) -> None:
+        """The `load` of its parent's method could not make another network."""
+        super().__init_subclass__()
+        if "build_generator" in vars(cls) and "method" not in vars(cls):
+            cls.method = ""
+
     @abstractmethod
     def build_generator(self, vocabulary: WordVocabulary) -> TextGenerator:
         """An untrained network, with the way between its tokens and text."""

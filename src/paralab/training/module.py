@@ -4,6 +4,7 @@ import io
 import json
 import math
 import random
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -17,6 +18,7 @@ from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from torchmetrics import MetricCollection
 
+from paralab.config import require
 from paralab.data.batching import by_length
 from paralab.data.text_datamodule import TextBatch, TextDataModule
 from paralab.errors import ParalabError
@@ -50,6 +52,7 @@ class BaseModule(LightningModule, ABC):
 
     def __init__(self, learning_rate: float = 3e-3, weight_decay: float = 0.05) -> None:
         super().__init__()
+        require(min(learning_rate, weight_decay) >= 0, "a rate or a decay must be at least 0")
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
         self.vocabularies: Vocabularies | None = None
 
@@ -70,6 +73,9 @@ class BaseModule(LightningModule, ABC):
         return {}
 
     def setup(self, stage: str) -> None:
+        precision = self.trainer.precision
+        is_fit = precision == "32-true" or "mixed" in str(precision)
+        require(is_fit, f"precision must be 32-true, bf16-mixed or 16-mixed, not {precision}")
         self.prepare(self.trainer.datamodule)  # type: ignore[attr-defined]
 
     def prepare(self, data: TextDataModule | None) -> None:
@@ -122,9 +128,19 @@ class BaseModule(LightningModule, ABC):
         """For searches and rewards, which should not depend on the Trainer's precision."""
         return torch.autocast(self.device.type, enabled=False)
 
+    def checkpoint_state(self) -> dict[str, Any]:
+        """All that a checkpoint needs beside the weights and the hyperparameters, as JSON."""
+        return {"vocabularies": self.vocabularies}
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        if state["vocabularies"] is None:
+            raise ParalabError("This checkpoint was saved before its module had a network.")
+        if json.dumps(state["vocabularies"]) != json.dumps(self.vocabularies):
+            self._rebuild(state["vocabularies"])
+
     def get_extra_state(self) -> Tensor:
         """As bytes in a tensor, which is all that many tools expect in a state_dict."""
-        encoded = bytearray(json.dumps(self.vocabularies).encode())
+        encoded = bytearray(json.dumps(self.checkpoint_state()).encode())
         return torch.frombuffer(encoded, dtype=torch.uint8).to(self.device)
 
     def set_extra_state(self, state: Tensor) -> None:
@@ -132,9 +148,7 @@ class BaseModule(LightningModule, ABC):
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *flags: Any, **options: Any) -> Any:
         if "_extra_state" in state_dict:
-            saved = state_dict["_extra_state"].cpu().numpy().tobytes()
-            if saved != json.dumps(self.vocabularies).encode():
-                self._rebuild(json.loads(saved))
+            self.restore_state(json.loads(state_dict["_extra_state"].cpu().numpy().tobytes()))
         return super().load_state_dict(state_dict, *flags, **options)
 
     @classmethod
@@ -225,17 +239,23 @@ class ParaphraseModule(Seq2SeqModule):
         """
         self.require_built()
         method, model = self.method or type(self).__module__, self.paraphraser()
+        if not (self.method or hasattr(sys.modules.get(method), "load")):
+            raise ParalabError(
+                f"Nothing could read this model back. Give the module {method} a `load`, as in "
+                f"`load = {type(self).__name__}.load`."
+            )
         on_main_process(lambda: model.save(path, method, self.trained_on, bundle))
 
     def on_fit_start(self) -> None:
         if dataset := getattr(self.trainer.datamodule, "dataset", None):  # type: ignore[attr-defined]
             self.trained_on = dataset.label
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["trained_on"] = self.trained_on
+    def checkpoint_state(self) -> dict[str, Any]:
+        return super().checkpoint_state() | {"trained_on": self.trained_on}
 
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.trained_on = checkpoint.get("trained_on", "")
+    def restore_state(self, state: dict[str, Any]) -> None:
+        super().restore_state(state)
+        self.trained_on = state["trained_on"]
 
     def on_validation_epoch_start(self) -> None:
         self._scoring = Scoring(self, self.validation_paraphraser(), "paper", VALIDATION_FIGURES)
