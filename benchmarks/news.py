@@ -19,7 +19,7 @@ from corpora import corpus
 import paralab
 from paralab.data.files.file import read_lines
 from paralab.evaluation.evaluate import provenance, run_model, shares
-from paralab.evaluation.judges import judged, refuse_as_selector
+from paralab.evaluation.judges import judged
 from paralab.evaluation.protocols import figures
 from paralab.inference.settings import PRESETS
 
@@ -35,7 +35,6 @@ if __name__ == "__main__":
     sentences = list(read_lines(file))[FIRST_LINE[options.split] - 1 :: 10][:300]
     model = paralab.load(options.model)
     chosen = provenance(model, options.preset)
-    refuse_as_selector(chosen.get("selector"))
 
     start = time.monotonic()
     records = run_model(model, [[text] for text in sentences], preset=options.preset)[1]

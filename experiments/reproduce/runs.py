@@ -23,7 +23,7 @@ from .tables import Training, Trial
 
 FOLDER = Path("runs/reproduce")
 # The trials score the test split, so a run's own closing report can be brief.
-BRIEF_REPORT = {"report_split": "valid", "report_items": 50}
+BRIEF_REPORT = {"report_split": "valid", "report_items": 50, "report_judge": False}
 
 
 def carry_out(trial: Trial) -> Result:
@@ -32,7 +32,7 @@ def carry_out(trial: Trial) -> Result:
     if not (evaluation / METRICS).exists():
         flags = {"data": dataset(trial.data), "limit": trial.items, "protocol": trial.protocol}
         flags |= {"preset": trial.preset, "out": evaluation, **flatten(trial.decoding, "decoding.")}
-        paralab("evaluate", str(run), *_arguments(flags))
+        paralab("evaluate", str(run), "--no-judge", *_arguments(flags))
     return Result.of(trial, run, evaluation)
 
 

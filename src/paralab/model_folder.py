@@ -23,6 +23,7 @@ CARD = "model.json"
 VOCABULARY = "vocabulary.json"
 WEIGHTS = "weights.safetensors"
 SELECTOR = "./selector"
+FIRST_SELECTOR = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
 
 Network = TypeVar("Network", bound="nn.Module")
 
@@ -60,6 +61,10 @@ class ModelFolder:
                 )
             checksums = dict(card.pop("checksums")) if version > 1 else {}
             opened = cls(folder, **card)
+            selection = opened.settings.get("decoding", {}).get("selection", {})
+            # A folder that names 0.1.0's default gets today's.
+            if "min_score" not in selection and selection.get("selector") == FIRST_SELECTOR:
+                del selection["selector"]
         if verify and version == 1:
             _refuse_blank_weights(folder)
         elif verify:

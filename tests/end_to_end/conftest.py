@@ -20,6 +20,7 @@ TINY = """
     --learner.steps 8 --learner.batch_size 8 --learner.validations 2 --learner.rehearsal 0.25
     --rulebook.sample 8 --rulebook.min_support 2 --beta.steps 20 --beta.batch_size 8
     --beta.validations 2 --valid_items 10 --report_items 10 --decoding.selection.selector null
+    --report_judge false
 """
 
 

@@ -38,6 +38,8 @@ def test_the_commands_and_the_program_run(tiny, marian, paralab_command, monkeyp
     monkeypatch.setattr("paralab.data.corpora.download", lambda *_, **__: quora)
     monkeypatch.setattr("paralab.set2seq.roundtrip.UNTRAINED", marian)
     monkeypatch.chdir(tmp_path)
+    for name, text in zip(["in.txt", "out.txt"], pairs[0], strict=True):
+        Path(name).write_text(text)
     set2seq = f"--translator.model {marian.model} --translator.back {marian.back} --stage.steps 5"
     brief = "--network.width 16 --valid_items 4 --report_items 2 --report_preset fast"
     smaller = {

@@ -30,6 +30,7 @@ def hybrid(translator, tmp_path_factory):
     """It outlives the translator's folder, since a local translator is copied."""
     copy = shutil.copytree(translator, tmp_path_factory.mktemp("copy") / "translator")
     flags = f"--translator.model {copy} --stage.steps 600 --network.width 64"
+    flags += " --decoding.selection.min_score 0"  # little that so small a model writes is sound
     run = train("set2seq", tmp_path_factory.mktemp("set2seq"), flags)
     shutil.rmtree(copy)
     return run
@@ -43,7 +44,7 @@ def test_all_three_decoders_are_scored_and_the_hybrid_rewords(hybrid):
     scores = metrics(hybrid)["scores_by_decoder"]
     assert scores["hybrid"] == metrics(hybrid)["scores"] != scores["set2seq"] != scores["roundtrip"]
     # This translator is nearly lossless, so that only set2seq can take it off the input.
-    assert scores["hybrid"]["copies"] < 25 < scores["roundtrip"]["copies"]
+    assert scores["hybrid"]["copies"] + 20 < scores["roundtrip"]["copies"]
     assert scores["hybrid"]["self_bleu"] > 40
 
 
@@ -68,8 +69,8 @@ def test_odd_inputs_get_a_reason(hybrid):
 
 
 def test_the_round_trip_alone_takes_stop_words(hybrid):
-    model = paralab.load(hybrid, {"decoder": "roundtrip", "selection.selector": None})
-    assert model.paraphrase(["What is it?"])[0]
+    model = paralab.load(hybrid, {"decoder": "roundtrip"})
+    assert model.refusal("What is it?") is None
 
 
 def test_a_word_that_cannot_be_spelled_survives(hybrid):
@@ -79,7 +80,8 @@ def test_a_word_that_cannot_be_spelled_survives(hybrid):
 
 
 def test_sampling_follows_its_seed(hybrid):
-    model = paralab.load(hybrid, {"search.strategy": "sample", "selection.min_faithfulness": 0})
+    search = {"strategy": "sample", "temperature": 2.0}  # or it would only copy
+    model = paralab.load(hybrid, {"search": search, "selection.enabled": False})
     texts = [cluster[0] for cluster in build_sample().valid[:10]]
     first, again, other = (model.paraphrase(texts, 8, seed) for seed in (1, 1, 2))
     assert first == again != other

@@ -129,8 +129,11 @@ def test_a_users_corpus_logs_the_same_curves_and_no_text(
         assert not any(isinstance(v, str) for row in private[stage].history for v in row.values())
 
 
-def test_every_panel_shows_a_key_that_is_logged(logged):
-    keys = set().union(*(own.keys for own in logged.values()))
+def test_every_panel_shows_a_key_that_is_logged(tiny, tmp_path):
+    assert (
+        main(tiny(tmp_path, "--wandb.mode offline --wandb.log_text true --report_judge true")) == 0
+    )
+    keys = set().union(*(own.keys for own in read_back(tmp_path).values()))
     view = dashboard("someone", "paralab")
     for panel in (panel for section in view.sections for panel in section.panels):
         lines = [panel.x, *panel.y] if hasattr(panel, "x") else None

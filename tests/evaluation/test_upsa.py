@@ -36,7 +36,9 @@ def test_upsas_outputs_score_its_printed_row(corpora, paralab_command):
         for name in ("outputs", "sources", "references")
         for part in (f"--{name}", corpora / "published" / "upsa-quora" / f"{name}.txt")
     ]
-    result = paralab_command("score", "--protocol", "set2seq", "--format", "json", *files)
+    result = paralab_command(
+        "score", "--protocol", "set2seq", "--format", "json", "--no-judge", *files
+    )
     printed = {"ibleu": 12.02, "bleu": 18.18, "rouge1": 56.51, "rouge2": 30.69}
     scores = json.loads(result.out)
     assert {name: scores[name] for name in printed} == pytest.approx(printed, abs=0.05)

@@ -1,6 +1,7 @@
 import pytest
 
-from paralab.inference.checks import Guard
+from paralab.inference.guard import Guard
+from paralab.text.spellings import respelled
 from paralab.text.terms import find_terms
 
 # A source, a rewording that keeps its meaning, and some that do not.
@@ -56,19 +57,42 @@ CASES = [
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case[0])
 def test_terms_negations_and_directions_must_survive(case):
     source, sound, *unsound = case
-    assert Guard(source).passes(sound)
-    assert not [text for text in unsound if Guard(source).passes(text)]
+    assert Guard(source).changed_fact(sound) is None
+    assert not [text for text in unsound if not Guard(source).changed_fact(text)]
 
 
 def test_an_opening_word_may_change_if_it_is_known_to_be_no_name():
-    assert not Guard("Explain tides.").passes("Describe tides.")
-    assert Guard("Explain tides.", is_ordinary=lambda word: True).passes("Describe tides.")
+    assert Guard("Explain tides.", is_ordinary=lambda word: False).fault("Describe tides.")
+    assert not Guard("Explain tides.").fault("Describe tides.")
+    assert not Guard("It'll be hard.").fault("It will be tough.")
 
 
 def test_a_kept_phrase_is_found_in_any_case_and_only_whole():
     guard = Guard("What is the best way to start?", keep=["Best  Way", "art"])
     assert guard.terms == ["best way"]
-    assert guard.passes("Best way to begin?") and not guard.passes("What way is best to start?")
+    assert not guard.fault("Best way to begin?")
+    assert guard.fault("What way is best to start?") == 'it loses "best way"'
+
+
+def test_only_a_new_word_must_be_english_and_only_if_the_source_is():
+    assert not Guard("how do i fix teh kubelet?").fault("how can i repair teh kubelet?")
+    assert "not an English word" in Guard("when is the train?").fault("when is der train?")
+    assert not Guard("wann kommt der zug?").fault("wann erscheint der zug?")
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "expected"),
+    [
+        ("Book 4 seats in NY.", "Reserve four seats in New York.", "Reserve 4 seats in NY."),
+        ("Three go on May 6th.", "On May 6, 3 go.", "On May 6th, three go."),
+        ("Open at 4pm, 2009-2013.", "From 4 pm, 2009 - 2013.", "From 4pm, 2009-2013."),
+        ("Is 1 the one?", "Is it the one?", "Is it the one?"),
+        ("Pay 35 now.", "Pay 3 5 now.", "Pay 3 5 now."),
+        ("Call 50 people at 6 pm.", "At 6pm, call fifty people.", "At 6 pm, call 50 people."),
+    ],
+)
+def test_numbers_and_terms_get_the_sources_spelling_back(source, output, expected):
+    assert respelled(source, output) == expected
 
 
 @pytest.mark.parametrize(
@@ -87,3 +111,57 @@ def test_a_kept_phrase_is_found_in_any_case_and_only_whole():
 )
 def test_what_counts_as_a_term(text, terms):
     assert find_terms(text) == terms
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "fault"),
+    [
+        ("Play Abbey Road.", "Put on Abbey Road.", None),
+        ("Play Abbey Road.", "Play Penny Lane.", 'it loses "Abbey Road"'),
+        ("Bill Gates can fly.", "Gates is able to fly.", 'it loses "Bill Gates"'),
+    ],
+)
+def test_the_verb_of_an_order_is_no_part_of_the_name_after_it(source, output, fault):
+    assert Guard(source).fault(output) == fault
+
+
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [
+        ("Come on August 21.", "Come on the 21st of August."),
+        ("I was unable to book it.", "I could not book it."),
+        ("The ticket costs$12.", "The ticket is $12."),
+    ],
+)
+def test_a_number_or_a_negation_may_take_another_form(source, output):
+    assert Guard(source).fault(respelled(source, output)) is None
+
+
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [
+        ("You should not divide by zero.", "You should divide by zero."),
+        ("The unusual plan is safe.", "The unusual plan is not safe."),
+        ("The answer is no.", "The answer is yes."),
+        ("I flew to Iran last year.", "Last year I flew to Ireland."),
+        ("I need twenty chairs.", "I need twenty-five chairs."),
+        ("He finished third in the race.", "He finished three races."),
+        ("I bought 3 apples.", "I purchased the third apple."),
+        ("I live in Texas.", "I live in a Texas-free zone."),
+    ],
+)
+def test_what_only_resembles_another_form_is_refused(source, output):
+    assert Guard(source).fault(respelled(source, output))
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "expected"),
+    [
+        ("It is on Grant Street.", "Find it on Grant St.", "Find it on Grant Street."),
+        ("Play it on the TV.", "Put it on the television.", "Put it on the TV."),
+        ("Play it on the TV.", "Put it on the table.", "Put it on the table."),
+        ("I live in Austria.", "My home is in Australia.", "My home is in Australia."),
+    ],
+)
+def test_an_abbreviation_is_spelled_as_the_source_has_it(source, output, expected):
+    assert respelled(source, output) == expected

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paralab.errors import ParalabError
-from paralab.inference.checks import Masked
+from paralab.inference.guard import Masked
 from paralab.inference.paraphraser import Paraphraser
 from paralab.inference.selection import Candidate, Draw
 from paralab.inference.settings import DecodingSettings, SelectionSettings

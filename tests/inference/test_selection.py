@@ -1,8 +1,11 @@
+from collections import Counter
+
 import pytest
 
-from paralab.inference.checks import Guard
-from paralab.inference.selection import Candidate, Draw, first_kept, load_selector, rank, unranked
-from paralab.inference.settings import SELECTOR, SelectionSettings
+from paralab.inference.guard import Guard
+from paralab.inference.selection import Candidate, Draw, Ranking, rank, selected, unranked
+from paralab.inference.selector import Rating
+from paralab.inference.settings import SelectionSettings
 
 SOURCE = "how do i learn go in oslo ?"
 
@@ -13,8 +16,7 @@ def chosen(*candidates, references=None, source=SOURCE, keep=(), **settings):
 
     offered = [Candidate(*candidate) for candidate in candidates]
     draw = Draw(offered, references or [candidate.text for candidate in offered])
-    ranked = rank(source, draw, Guard(source, keep), rarity, SelectionSettings(**settings))
-    assert all(0 <= candidate.score <= 1 for candidate in ranked)
+    ranked = rank(source, draw, Guard(source, keep), rarity, SelectionSettings(**settings))[0]
     return [(candidate.text, candidate.rule) for candidate in ranked]
 
 
@@ -30,37 +32,37 @@ def test_punctuation_alone_makes_neither_a_paraphrase_nor_a_second_one():
 def test_another_sign_makes_another_sentence_and_no_paraphrase():
     assert chosen(("is x 5 ?", 0.9), source="is x -5 ?") == []
     offered = [Candidate(text, 0.5) for text in ("Why C?", "why c", "Why C++?", "Why C#?")]
-    found = unranked("why C#", Draw(offered, []), Guard("why C#"), 4)
+    found = unranked("why C#", Draw(offered, []), Guard("why C#"), 4).candidates
     assert [candidate.text for candidate in found] == ["Why C?", "Why C++?"]
 
 
 def test_losing_rare_words_is_worse_than_losing_common_ones():
-    candidates = [("how can i learn ?", 0.9), ("learn go in oslo how ?", 0.1)]
+    candidates = [("how can i study ?", 0.9), ("learn go in oslo how ?", 0.1)]
     assert chosen(*candidates, min_faithfulness=0.5) == [("learn go in oslo how ?", None)]
 
 
 def test_the_dial_goes_from_near_to_far():
     near, middle, far = [
         "how can i learn go in oslo ?",
-        "how does one learn go in oslo ?",
+        "how could one learn go in oslo ?",
         "where in oslo is go taught ?",
     ]
     candidates = [(near, 0.5), (middle, 0.5), (far, 0.5)]
     firsts = [
         chosen(*candidates, references=[near, near, middle], novelty=dial)[0][0]
-        for dial in (0, 0.5, 1)
+        for dial in (0, 0.25, 1)
     ]
     assert firsts == [near, middle, far]
 
 
 def test_the_candidate_that_the_references_agree_with_wins():
-    first, second = "how does one learn go in oslo ?", "how would you learn go in oslo ?"
+    first, second = "how could one learn go in oslo ?", "how would one learn go in oslo ?"
     for liked in (first, second):
         assert chosen((first, 0.5), (second, 0.5), references=[liked])[0][0] == liked
 
 
 def test_of_equals_the_likelier_wins():
-    texts = "how does one learn go in oslo ?", "how would you learn go in oslo ?"
+    texts = "how could one learn go in oslo ?", "how would one learn go in oslo ?"
     for likelier, other in (texts, texts[::-1]):
         assert chosen((likelier, 0.6), (other, 0.5))[0][0] == likelier
 
@@ -85,40 +87,82 @@ def test_capitals_that_are_right_stay(rest):
     ]
 
 
+def test_no_word_is_put_into_a_candidate():
+    assert chosen(("How can one lose a kg?", 0.5), source="How can I lose 1 kg?") == []
+    forced = ("Is the United States big?", 1.0, "rule", "forced")
+    assert chosen(forced, source="Is the US big?") == [(forced[0], "rule")]
+
+
 def test_a_hyphen_or_a_space_makes_no_paraphrase():
     assert chosen(("what 's cheap-tea", 0.5), source="what's cheap tea") == []
 
 
+def test_words_that_are_only_added_or_dropped_make_no_paraphrase():
+    source, moved = "Has he ever openly lied to us?", "Has he ever lied to us openly?"
+    texts = "Has he ever lied to us?", "Has he really ever openly lied to us?", moved
+    assert chosen(*((text, 0.5) for text in texts), source=source) == [(moved, None)]
+
+
 def test_a_forced_draft_is_checked_only_for_kept_phrases():
     forced = ("do not learn go in oslo", 0.1, "rule", "forced")
-    assert chosen(("how does one learn go in oslo ?", 0.9), forced)[0] == (forced[0], "rule")
+    assert chosen(("how could one learn go in oslo ?", 0.9), forced)[0] == (forced[0], "rule")
     assert chosen(forced, keep=["How do"]) == []
 
 
 def test_without_selection_a_copy_leaves_a_gap():
     draw = Draw([Candidate("why", 0.2), Candidate(SOURCE, 0.9), Candidate("how", 0.1)], [])
-    assert unranked(SOURCE, draw, Guard(SOURCE), 1) == []
-    assert unranked(SOURCE, draw, Guard(SOURCE), 2) == [Candidate("why", 0.2)]
+    assert unranked(SOURCE, draw, Guard(SOURCE), 1).candidates == []
+    assert unranked(SOURCE, draw, Guard(SOURCE), 2).candidates == [Candidate("why", 0.2)]
 
 
-@pytest.mark.parametrize(("checks", "expected"), [(3, ["same 1", "same 2"]), (2, [])])
-def test_both_directions_are_checked_in_order_and_no_further_than_needed(checks, expected):
-    asked = []
+def select(candidates, scores, n=1, **settings):
+    def selector(pairs, _):
+        return [Rating(scores[o], None if scores[o] > 0.5 else "it differs") for _, o in pairs]
 
-    def entails(pairs):
-        asked.extend(pairs)
-        return [float(first != "less" and second != "more") for first, second in pairs]
-
-    ranked = [Candidate(text, 0.5) for text in ["less", "more", "same 1", "same 2", "same 3"]]
-    [kept] = first_kept(["source"], [ranked], 2, entails, SelectionSettings(checks=checks))
-    assert [candidate.text for candidate in kept] == expected
-    assert not any("same 3" in pair for pair in asked)
+    ranking = Ranking([Candidate(*candidate) for candidate in candidates], Counter())
+    return selected(["source"], [ranking], n, selector, SelectionSettings(**settings))[0]
 
 
-def test_the_real_selector_refuses_a_change_of_meaning():
-    texts = ["How do I gain weight?", "How do I lose weight in a week?", "How can I lose weight?"]
-    ranked = [[Candidate(text, 0.5) for text in texts]]
-    found = first_kept(
-        ["How do I lose weight?"], ranked, 3, load_selector(SELECTOR), SelectionSettings()
-    )
-    assert found == [ranked[0][2:]]
+def test_a_surer_candidate_comes_before_a_worthier_one_and_worth_orders_equals():
+    scores = {"wrong": 0.2, "doubtful": 0.8, "sure": 0.95, "as sure": 0.95}
+    kept = select(zip(scores, [0.9, 0.8, 0.3, 0.4], strict=True), scores)
+    assert [c[:2] for c in kept.candidates] == [
+        ("as sure", 0.95),
+        ("sure", 0.95),
+        ("doubtful", 0.8),
+    ]
+    assert kept.faults == {"it differs": 1}
+
+
+def test_the_dial_lets_worth_count_for_more():
+    candidates, scores = [("bold", 0.8), ("safe", 0.2)], {"bold": 0.85, "safe": 0.93}
+    firsts = [select(candidates, scores, novelty=dial).candidates[0].text for dial in (0.5, 1)]
+    assert firsts == ["safe", "bold"]
+
+
+@pytest.mark.parametrize(("n", "read"), [(1, 3), (2, 4)])
+def test_the_selector_reads_its_checks_or_twice_what_is_wanted(n, read):
+    scores = dict.fromkeys("abcdef", 0.9)
+    assert len(select([(text, 0.5) for text in scores], scores, n, checks=3).candidates) == read
+
+
+def test_a_users_rule_stays_first_and_a_forced_one_is_never_refused():
+    candidates = [("forced", 0.1, "rule", "forced"), ("sure", 0.9)]
+    kept = select(candidates, {"forced": 0.2, "sure": 0.95})
+    assert [c[:2] for c in kept.candidates] == [("forced", 0.2), ("sure", 0.95)]
+
+
+def test_a_users_rule_has_a_lower_bar_than_the_best_of_many():
+    def selector(pairs, settings):
+        return [Rating(0.8, "it differs" if settings.min_score > 0.8 else None) for _ in pairs]
+
+    ranking = Ranking([Candidate("own", 0.1, "rule", "favoured"), Candidate("drawn", 1)], Counter())
+    [kept] = selected(["source"], [ranking], 2, selector, SelectionSettings())
+    assert [c.text for c in kept.candidates] == ["own"]
+
+
+def test_where_nothing_passes_the_reasons_are_given():
+    source, texts = "I have an apple.", ["I have a apple.", "I've the apples.", "I own a apple."]
+    draw = Draw.of([Candidate(text, 0.9) for text in texts])
+    why = rank(source, draw, Guard(source), lambda word: 1.0, SelectionSettings()).outcome(1)
+    assert "2 because it is hardly more than a copy" in why and "wrong article" in why

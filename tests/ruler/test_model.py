@@ -6,7 +6,7 @@ import torch
 
 import paralab
 from paralab.inference.generator import WordGenerator
-from paralab.inference.selection import load_selector
+from paralab.inference.selector import load_selector
 from paralab.ruler.paraphraser import RulerParaphraser
 from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry, Rulebook
@@ -106,7 +106,8 @@ def test_a_local_selector_is_copied_and_a_public_one_is_named(model, folder, sel
     shutil.rmtree(tmp_path / "mine")
     moved = shutil.move(tmp_path / "other", tmp_path / "moved")
     assert str(tmp_path) not in (moved / "model.json").read_text()
-    assert load_selector(paralab.load(moved).decoding.selection.selector)([("a", "b")])
+    selection = paralab.load(moved).decoding.selection
+    assert load_selector(selection.selector)([("a", "b")], selection)
 
 
 def test_a_rule_that_swaps_has_no_credit_where_nothing_moved():

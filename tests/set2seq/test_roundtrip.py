@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from paralab.errors import ParalabError
-from paralab.inference.checks import Masked
+from paralab.inference.guard import Masked
 from paralab.model_folder import ModelFolder
 from paralab.models.pretrained import Pretrained
 from paralab.set2seq.roundtrip import RoundTrip, Translator

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from paralab.augment.nmt import NMT, NmtSettings
+from paralab.config import changed
 from paralab.data.dataset import Dataset
 from paralab.errors import ParalabError
 from paralab.methods import METHODS
@@ -94,8 +95,9 @@ def test_real_data_gets_the_methods_recipe(method):
 
 
 def test_the_sample_keeps_its_quick_defaults(tmp_path):
-    assert request().settings == RulerSettings()
-    assert request("--data", prepared(tmp_path, "sample")).settings == RulerSettings()
+    quick = changed(RulerSettings(), {"decoding.selection.min_score": 0.75})
+    assert request().settings == quick
+    assert request("--data", prepared(tmp_path / "data", "sample")).settings == quick
 
 
 def test_the_default_recipe_is_the_one_that_could_always_be_named(tmp_path):

@@ -1,8 +1,10 @@
-"""paralab evaluate, score, compare and ratings"""
+"""paralab evaluate, score, check, compare and ratings"""
 
 import json
 import logging
-from argparse import ArgumentParser, Namespace
+import re
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections import Counter
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -10,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from paralab import methods
 from paralab.cli.arguments import add_table_flags, user_path
-from paralab.cli.models import DECODING_HELP, MODEL_HELP, add_preset_flags
+from paralab.cli.models import DECODING_HELP, KEEP_HELP, MODEL_HELP, add_preset_flags
 from paralab.data.dataset import SPLITS, Dataset
 from paralab.data.files import columns
 from paralab.data.files.columns import Column, read_aligned
 from paralab.errors import ParalabError
-from paralab.inference.settings import PRESETS, Preset
+from paralab.inference.check import check
+from paralab.inference.settings import FAIR_SCORE, PRESETS, Preset
 from paralab.io import write_text
 from paralab.model_folder import ModelFolder
 
@@ -25,7 +28,12 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PROTOCOL_HELP = "ruler, ruler-cased, hrq or set2seq; by default ruler, or that of a run's outputs"
-JUDGE_HELP = "add the kept, reworded, fluent and good shares; slow, and downloads 2 GB"
+JUDGE_HELP = "the kept, reworded, fluent and good shares (500 MB); given by default, unless offline"
+METRIC_HELP = (
+    "add bertscore, self_bertscore, bert_ibleu, parascore or parascore_free (1.4 GB), or a "
+    "torchmetrics Metric by its import path; repeatable"
+)
+COLUMN_HELP = "of a table, or its number"
 RUN_HELP = "a run folder, or the --out of evaluate or score"
 FORMATS = {".txt": "text", ".md": "markdown", ".tex": "latex", ".html": "html", ".json": "json"}
 
@@ -44,18 +52,36 @@ def add_scoring(verbs: Any) -> None:
 
     verb = verbs.add_parser("score", help="score any system's outputs, from aligned files")
     verb.set_defaults(verb=_score, provenance={})
-    verb.add_argument("--outputs", type=user_path, metavar="FILE", required=True)
-    verb.add_argument("--sources", type=user_path, metavar="FILE", required=True)
-    verb.add_argument("--references", type=user_path, metavar="FILE", required=True, nargs="+")
-    for role in _ROLES:
-        verb.add_argument(f"--{role}-column", metavar="NAME", help="of a table, or its number")
-    add_table_flags(verb)
+    _add_files(verb)
+    verb.add_argument("--references", type=user_path, metavar="FILE", nargs="+", default=[])
+    verb.add_argument("--reference-column", metavar="NAME", help=COLUMN_HELP)
     _add_shared_flags(verb)
+
+    verb = verbs.add_parser("check", help="accept or refuse any system's outputs, by best's checks")
+    verb.set_defaults(verb=_check_outputs, references=[])
+    _add_files(verb)
+    verb.add_argument("--keep", metavar="PHRASE", action="append", default=[], help=KEEP_HELP)
+    verb.add_argument(
+        "--min-score", metavar="X", type=float, default=FAIR_SCORE, help=f"by default {FAIR_SCORE}"
+    )
+    verb.add_argument("--format", choices=["text", "jsonl"], default="text")
+
+
+def _add_files(verb: ArgumentParser) -> None:
+    for role in ("source", "output"):
+        verb.add_argument(f"--{role}s", type=user_path, metavar="FILE", required=True)
+        verb.add_argument(f"--{role}-column", metavar="NAME", help=COLUMN_HELP)
+    add_table_flags(verb)
+
+
+def _add_measures(verb: ArgumentParser) -> None:
+    verb.add_argument("--judge", action=BooleanOptionalAction, help=JUDGE_HELP)
+    verb.add_argument("--metric", metavar="NAME", action="append", default=[], help=METRIC_HELP)
 
 
 def _add_shared_flags(verb: ArgumentParser) -> None:
     verb.add_argument("--protocol", metavar="NAME", help=PROTOCOL_HELP)
-    verb.add_argument("--judge", action="store_true", help=JUDGE_HELP)
+    _add_measures(verb)
     verb.add_argument("--format", choices=["text", "json"], default="text")
     verb.add_argument(
         "--out", type=user_path, metavar="DIR", help="also save the result, for compare"
@@ -64,18 +90,15 @@ def _add_shared_flags(verb: ArgumentParser) -> None:
 
 def _evaluate(options: Namespace) -> None:
     from paralab.evaluation.evaluate import items, provenance, run_model
-    from paralab.evaluation.judges import refuse_as_selector
     from paralab.evaluation.results import count_leakage
 
-    _check(options)
+    _prepare(options, has_references=True)
     dataset = Dataset.load(options.data)
     clusters = items(dataset, options.split, options.limit)
     leaks = count_leakage(options.model, clusters)
     model = methods.load(options.model, options.decoding)
     options.provenance = provenance(model, options.preset, options.novelty)
     options.provenance |= {"seen_in_training": leaks} if leaks else {}
-    if options.judge:
-        refuse_as_selector(options.provenance.get("selector"))
     _, records = run_model(model, clusters, preset=options.preset, novelty=options.novelty)
     _report(records, options.model, dataset.label, options.split, options)
 
@@ -83,19 +106,39 @@ def _evaluate(options: Namespace) -> None:
 def _score(options: Namespace) -> None:
     from paralab.evaluation.results import Record
 
+    options.protocol = options.protocol or _protocol_of(options.outputs)
+    _prepare(options, bool(options.references))
+    records = [
+        Record(sources[0], [{"text": output}] if output else [], list(chain(*lists)))
+        for (output, *_), sources, *lists in _read(options)
+    ]
+    if options.references and not any(text for record in records for text in record.references):
+        raise ParalabError("The references are all blank. Mend them, or leave out --references.")
+    _report(records, options.outputs.name, options.sources.name, "test", options)
+
+
+def _read(options: Namespace) -> list[list[list[str]]]:
+    """For each item: its outputs, its sources, and its references from each file."""
+
     def column(path: Path, role: str) -> Column:
         name = getattr(options, f"{role}_column")
         return Column(path, _ROLES[role], name, f"--{role}-column", options.sheet, options.header)
 
-    options.protocol = options.protocol or _protocol_of(options.outputs)
-    _check(options)
     files = [column(options.outputs, "output"), column(options.sources, "source")]
-    files += [column(path, "reference") for path in options.references]
-    records = [
-        Record(sources[0], [{"text": output}] if output else [], list(chain(*lists)))
-        for (output, *_), sources, *lists in read_aligned(files)
-    ]
-    _report(records, options.outputs.name, options.sources.name, "test", options)
+    return read_aligned(files + [column(path, "reference") for path in options.references])
+
+
+def _check_outputs(options: Namespace) -> None:
+    if not (items := _read(options)):
+        raise ParalabError("There is nothing to check. Give at least one source and its output.")
+    outputs, sources = ([item[side][0] for item in items] for side in (0, 1))
+    refusals = Counter[str]()
+    for found in check(sources, outputs, options.keep, options.min_score):
+        print(found.to_json() if options.format == "jsonl" else found.to_text(), flush=True)
+        refusals.update([re.sub('".*"', '"..."', found.reason)] if found.reason else [])
+    log.info("Accepted %s of %s.", f"{len(items) - refusals.total():,}", f"{len(items):,}")
+    for reason, count in refusals.most_common():
+        log.info("%7s  %s", f"{count:,}", reason)
 
 
 def _protocol_of(outputs: Path) -> str | None:
@@ -109,23 +152,25 @@ def _protocol_of(outputs: Path) -> str | None:
     return None
 
 
-def _check(options: Namespace) -> None:
+def _prepare(options: Namespace, has_references: bool) -> None:
     """What could fail after the slow part."""
+    from paralab.evaluation.added_metrics import require_usable, resolve
     from paralab.evaluation.protocols import get_protocol
     from paralab.evaluation.results import require_free
 
     options.protocol = options.protocol or "ruler"
     get_protocol(options.protocol).prepare()
+    require_usable(resolve(options.metric), has_references)
     if options.out:
         require_free(options.out)
 
 
 def _report(records: list["Record"], name: str, data: str, split: str, options: Namespace) -> None:
-    try:
-        if options.judge:
-            from paralab.evaluation.judges import judged
+    from paralab.evaluation.judges import judged
 
-            records = judged(records)
+    try:
+        if options.judge is not False:
+            records = judged(records, required=bool(options.judge))
     finally:  # if the judges fail, the outputs that took so long are still scored and saved
         _show(records, name, data, split, options)
 
@@ -135,7 +180,7 @@ def _show(records: list["Record"], name: str, data: str, split: str, options: Na
     from paralab.evaluation.report import score_table
     from paralab.evaluation.results import write_results
 
-    scores = score_records(records, options.protocol) | options.provenance
+    scores = score_records(records, options.protocol, options.metric) | options.provenance
     if options.format == "json":
         print(json.dumps(scores | {"dataset": data, "split": split}))
     else:
@@ -155,7 +200,7 @@ def add_comparing(verbs: Any) -> None:
     flag("--protocol", metavar="NAME", help=f"score all under {PROTOCOL_HELP}")
     flag("--limit", metavar="N", type=int, help="score only the first N items")
     flag("--separately", action="store_true", help="allow several signatures, a table for each")
-    flag("--judge", action="store_true", help=JUDGE_HELP)
+    _add_measures(verb)
     flag("--format", choices=FORMATS.values(), help="else by the ending of --out, or text")
     flag("--out", type=user_path, metavar="FILE", help="a new file; else standard output")
 
@@ -195,7 +240,7 @@ def _compare(options: Namespace) -> None:
         )
     else:
         groups = saved(options.runs, options.protocol, options.limit, options.separately)
-    comparisons = [compare(group, options.judge) for group in groups]
+    comparisons = [compare(group, options.judge, options.metric) for group in groups]
     style = options.format or FORMATS.get(options.out and options.out.suffix.lower(), "text")
     text = render(comparisons, style, _rule_scores)
     if options.out:

@@ -11,9 +11,11 @@ from paralab.data.dataset import Dataset
 from paralab.data.files.file import File, read_lines
 from paralab.data.files.formats import json_document
 from paralab.errors import ParalabError
+from paralab.evaluation.added_metrics import Wanted, added_signature, resolve
 from paralab.evaluation.bootstrap import Difference
 from paralab.evaluation.evaluate import as_items, first, items, provenance, run_model, shares
-from paralab.evaluation.protocols import figures, get_protocol
+from paralab.evaluation.judges import JUDGES, judged
+from paralab.evaluation.protocols import figures, get_protocol, measured
 from paralab.evaluation.results import METRICS, Record, count_leakage, outputs_file, read_records
 from paralab.inference.paraphraser import Paraphraser
 from paralab.inference.settings import Preset
@@ -91,6 +93,8 @@ def _open(path: Path, name: str) -> SavedOutputs:
     records = read_records(file := outputs_file(path, split))
     if len(records) != count:
         raise ParalabError(f"{file} was cut or edited: it has {len(records)} of {count} items.")
+    if not metrics["scores"]["signature"].endswith(JUDGES):  # any verdicts are another judge's
+        records = [record._replace(verdict=None) for record in records]
     chosen = {k: v for k, v in metrics["scores"].items() if k in _PROVENANCE}
     return SavedOutputs(name, path, f"{split} items of {dataset}", protocol, records, chosen)
 
@@ -145,31 +149,40 @@ def across_datasets(
     return groups
 
 
-def compare(runs: list[SavedOutputs], judge: bool = False) -> Comparison:
-    """`runs` share a signature. With `judge`, those that lack the judges' verdicts get them."""
-    if judge:
-        from paralab.evaluation.judges import judged, refuse_as_selector  # loads transformers
+def compare(
+    runs: list[SavedOutputs], judge: bool | None = None, metrics: Wanted = ()
+) -> Comparison:
+    """`runs` share a signature. Those that lack the judge's verdicts get them.
 
-        for run in runs:
-            refuse_as_selector(run.provenance.get("selector"))
-        runs = [r if shares(r.records) else r._replace(records=judged(r.records)) for r in runs]
-    baseline, protocol = runs[0], get_protocol(runs[0].protocol)
+    With `judge` false they do not, and with true it is an error if they cannot.
+    """
+    for i, run in enumerate(runs := list(runs)):
+        if judge is not False and not shares(run.records):
+            runs[i] = run._replace(records=judged(run.records, required=bool(judge)))
+            judge = judge if shares(runs[i].records) else False  # one warning is enough
+    baseline, protocol, added = runs[0], get_protocol(runs[0].protocol), resolve(metrics)
     copies = [item._replace(output=item.source) for item in as_items(baseline.records)]
-    tallies = {r.name: protocol.tally(as_items(r.records)) | shares(r.records) for r in runs}
-    copy, base = protocol.tally(copies), tallies[baseline.name]
-    common = {"items": len(copies), "signature": _signature(baseline), "copy": figures(copy)}
+    found = {r.name: measured(protocol, added, as_items(r.records)) for r in runs}
+    tallies = {r.name: found[r.name][0] | shares(r.records) for r in runs}
+    copy, base = measured(protocol, added, copies), tallies[baseline.name]
+    signature = _signature(baseline) + added_signature(added)
+    signature += JUDGES if any(shares(run.records) for run in runs) else ""
+    common = {"items": len(copies), "signature": signature, "copy": figures(*copy)}
     missing = {r.name: sum(not record.written.strip() for record in r.records) for r in runs}
     return Comparison(
         title=f"{len(copies):,} {baseline.data}",
-        signature=_signature(baseline),
+        signature=signature,
         runs=runs,
         scores={
-            r.name: figures(tallies[r.name]) | common | r.provenance | {"missing": missing[r.name]}
+            r.name: figures(tallies[r.name], found[r.name][1])
+            | common
+            | r.provenance
+            | {"missing": missing[r.name]}
             for r in runs
         },
         differences={
             name: {figure: row[figure].minus(base[figure]) for figure in row if figure in base}
-            for name, row in [*tallies.items(), ("Copy", copy)][1:]
+            for name, row in [*tallies.items(), ("Copy", copy[0])][1:]
         },
     )
 

@@ -7,7 +7,9 @@ from tqdm import tqdm
 
 from paralab.data.dataset import Dataset
 from paralab.errors import ParalabError
+from paralab.evaluation.added_metrics import Wanted
 from paralab.evaluation.bootstrap import Tally
+from paralab.evaluation.judges import JUDGES, judged
 from paralab.evaluation.metrics import Item, checked_items
 from paralab.evaluation.protocols import figures, get_protocol, score
 from paralab.evaluation.results import SHARES, Record
@@ -36,11 +38,16 @@ def first(things: list[Any], limit: int | None) -> list[Any]:
 
 
 def evaluate(
-    model: Paraphraser, clusters: Sequence[Sequence[str]], protocol: str, preset: Preset
+    model: Paraphraser,
+    clusters: Sequence[Sequence[str]],
+    protocol: str,
+    preset: Preset,
+    judge: bool = True,
 ) -> Evaluation:
     """Score the best paraphrase of each input."""
     get_protocol(protocol).prepare()
     answers, records = run_model(model, clusters, preset=preset)
+    records = judged(records, required=False) if judge else records
     scores = score_records(records, protocol) | provenance(model, preset)
     return Evaluation(answers, records, scores)
 
@@ -62,10 +69,11 @@ def provenance(model: Paraphraser, preset: Preset, novelty: float | None = None)
     return {"preset": preset, "novelty": selection.novelty, "selector": selection.selector}
 
 
-def score_records(records: Sequence[Record], protocol: str) -> dict[str, Any]:
+def score_records(records: Sequence[Record], protocol: str, metrics: Wanted = ()) -> dict[str, Any]:
     """As `score`, and with the judges' shares if every record has a verdict."""
-    scores, judged = score(*_columns(records), protocol), figures(shares(records))
-    return scores | judged | {"intervals": scores["intervals"] | judged["intervals"]}
+    scores, found = score(*_columns(records), protocol, metrics), figures(shares(records))
+    scores["signature"] += JUDGES if found["intervals"] else ""
+    return scores | found | {"intervals": scores["intervals"] | found["intervals"]}
 
 
 def shares(records: Sequence[Record]) -> dict[str, Tally]:
@@ -79,6 +87,7 @@ def as_items(records: Sequence[Record]) -> list[Item]:
     return checked_items(*_columns(records))
 
 
-def _columns(records: Sequence[Record]) -> tuple[list[str], list[str], list[list[str]]]:
+def _columns(records: Sequence[Record]) -> tuple[list[str], list[str], list[list[str]] | None]:
     outputs, sources = [r.written for r in records], [r.source for r in records]
-    return outputs, sources, [r.references for r in records]
+    references = [r.references for r in records]
+    return outputs, sources, references if any(references) else None

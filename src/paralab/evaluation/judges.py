@@ -1,94 +1,81 @@
 """Whether each output kept the meaning, was reworded and is fluent. iBLEU tells none of these.
 
-The two models only measure. Nothing in paralab trains on their word or selects by it.
+The judge only measures. Nothing in paralab trains on its word or selects by it, and it cannot be
+named as a selector, since it has no label of entailment.
 """
 
-import json
+import logging
 from collections.abc import Sequence
-from pathlib import Path
+from functools import cache
+from typing import TYPE_CHECKING
 
-import torch
-import torch.nn.functional as F
-
-from paralab.data.batching import map_by_length
 from paralab.errors import ParalabError
 from paralab.evaluation.results import Record
-from paralab.models.devices import best_device
-from paralab.models.pretrained import Entailment, Pretrained
-from paralab.text.words import bare, changed_share, split_words
+from paralab.inference.selector import TextPairs, calibrated
+from paralab.text.english import reworded_share
+from paralab.text.sentence import Sentence
+from paralab.text.words import strict_key
 
-# Pinned, so that a verdict is the same wherever and whenever it is given.
-ENTAILMENT_NAME = "facebook/bart-large-mnli"
-ENTAILMENT_MODEL = f"{ENTAILMENT_NAME}@d7645e127eaf1aefc7862fd59a17a5aa8558b8ce"
-LANGUAGE_MODEL = "openai-community/gpt2@607a30d783dfa663caf39e06633721c8d4cfcd7e"
+if TYPE_CHECKING:
+    from paralab.models.rater import Rater
 
-LEAST_ENTAILMENT = 0.5
+log = logging.getLogger(__name__)
+
+# Ends a signature. It rises with any change to a verdict: in the adapter, its calibration, or here.
+JUDGES = "|judges:2"
 LEAST_EDITS = 0.25  # of the longer side's words
-MOST_EXTRA_LOSS = 0.5  # nats a token
-MOST_TOKENS = 500
-BATCH_SIZE = 16
 
 
-def judged(records: Sequence[Record]) -> list[Record]:
-    pairs = [(record.source, record.output) for record in records]
-    loss = token_losses([text.lower() for pair in pairs for text in pair])
-    entailment = entailments(pairs + [(output, source) for source, output in pairs])
+def judged(records: Sequence[Record], required: bool = True) -> list[Record]:
+    """Unless verdicts are `required`, a judge that cannot give them costs only a warning."""
+    try:
+        found = verdicts([(record.source, record.output) for record in records])
+    except ParalabError as error:
+        if required:
+            raise
+        log.warning("%s\nThese scores say nothing of meaning or grammar.", error)
+        return list(records)
+    return [r._replace(verdict=verdict) for r, verdict in zip(records, found, strict=True)]
+
+
+def verdicts(pairs: TextPairs) -> list[dict[str, bool]]:
+    changed = [pair for pair in pairs if strict_key(pair[0]) != strict_key(pair[1])]
+    rated = dict(zip(changed, logits(changed), strict=True)) if changed else {}
     results = []
-    for record, (source, output) in zip(records, pairs, strict=True):
-        both_ways = min(entailment[source, output], entailment[output, source])
+    for pair in pairs:
+        meaning, grammar = rated.get(pair, (None, None))
         verdict = {
-            "kept": both_ways > LEAST_ENTAILMENT,
-            "reworded": is_reworded(source, output),
-            "fluent": loss[output.lower()] <= loss[source.lower()] + MOST_EXTRA_LOSS,
+            "kept": meaning is None or calibrated("kept", [meaning]) >= 0.5,
+            "reworded": is_reworded(*pair),
+            "fluent": grammar is None or calibrated("fluent", [grammar]) >= 0.5,
         }
-        results.append(record._replace(verdict=verdict | {"good": all(verdict.values())}))
+        results.append(verdict | {"good": all(verdict.values())})
     return results
 
 
 def is_reworded(source: str, output: str) -> bool:
-    return changed_share(bare(split_words(source)), bare(split_words(output))) >= LEAST_EDITS
+    return reworded_share(source, output) >= LEAST_EDITS
 
 
-def refuse_as_selector(selector: str | None) -> None:
-    """A model's outputs would pass the judge that chose them, so that verdict means nothing."""
-    name = (selector or "").rsplit("@", 1)[0].lower()
-    if selector and (config := Path(selector, "config.json")).is_file():
-        copied = json.loads(config.read_bytes())
-        if (copied.get("model_type"), copied.get("d_model")) == ("bart", 1024):
-            name = ENTAILMENT_NAME  # a copy has lost its name
-    if name.split("/")[-1] == ENTAILMENT_NAME.split("/")[-1]:
+def logits(pairs: TextPairs) -> list[list[float]]:
+    """Of meaning and of grammar. A system that writes in lower case loses nothing by it."""
+    from paralab.models.rater import MAX_TOKENS
+
+    judge = load_judge()
+    cased = [(source, Sentence(source).recase(Sentence(output))) for source, output in pairs]
+    if long := [source for source, output in cased if not judge.takes(source, output)]:
         raise ParalabError(
-            f"{ENTAILMENT_NAME} is the judge of meaning, so it cannot judge the outputs that it "
-            "selected. Use another --decoding.selection.selector, or leave out --judge."
+            f"The judge takes a source and its output of up to {MAX_TOKENS} tokens together, and "
+            f"one pair is longer: {long[0][:60]!r}. Leave it out, or score with --no-judge."
         )
+    return judge.rate(cased, task="judging")
 
 
-def entailments(pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], float]:
-    """The probability that the first of each pair entails the second."""
-    measure = Entailment(Pretrained.find(ENTAILMENT_MODEL), exact=True)
-    return dict(zip(pairs, measure(pairs, BATCH_SIZE, "judging meaning"), strict=True))
+@cache
+def load_judge() -> "Rater":
+    from paralab.models.rater import Adapter, Rater  # transformers takes seconds to load
 
-
-@torch.no_grad()
-def token_losses(texts: Sequence[str]) -> dict[str, float]:
-    """Each text's loss per token. An empty one's is infinite."""
-    source = Pretrained.find(LANGUAGE_MODEL)
-    tokenizer, model = source.tokenizer(), source.model("AutoModelForCausalLM")
-    tokenizer.pad_token = tokenizer.eos_token
-
-    def measure(batch: list[str]) -> list[float]:
-        tokens = tokenizer(batch, padding=True, return_tensors="pt").to(model.device)
-        targets, real = tokens["input_ids"], tokens["attention_mask"]
-        logits = model(F.pad(targets[:, :-1], (1, 0), value=tokenizer.bos_token_id)).logits
-        losses = F.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
-        return ((losses.view_as(real) * real).sum(1) / real.sum(1)).tolist()
-
-    if long := [t for t in texts if len(tokenizer.tokenize(t, verbose=False)) > MOST_TOKENS]:
-        raise ParalabError(
-            f"The judges take sentences of up to {MOST_TOKENS} tokens, and one is longer: "
-            f"{long[0][:60]!r}. Leave it out, or score without --judge."
-        )
-    model.to(best_device())
-    distinct = sorted(set(texts) - {""})
-    losses = map_by_length(measure, distinct, BATCH_SIZE, task="judging fluency")
-    return {"": torch.inf} | dict(zip(distinct, losses, strict=True))
+    try:
+        return Rater.load(Adapter.named("judge"), exact=True)
+    except ParalabError as error:
+        raise ParalabError(f"{error} It is the judge, which --no-judge does without.") from error

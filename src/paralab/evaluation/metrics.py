@@ -41,23 +41,24 @@ class Item(NamedTuple):
 
 
 def checked_items(
-    outputs: Sequence[str], sources: Sequence[str], references: Sequence[Sequence[str]]
+    outputs: Sequence[str], sources: Sequence[str], references: Sequence[Sequence[str]] | None
 ) -> list[Item]:
     """Line the three up. A blank output counts as a copy, since it would escape self-BLEU. Blank
     references are dropped: they would lift BLEU's brevity penalty."""
-    if not len(outputs) == len(sources) == len(references):
+    lists = [[] for _ in sources] if references is None else references
+    if not len(outputs) == len(sources) == len(lists):
         raise ParalabError(
-            f"There are {len(outputs)} outputs, {len(sources)} sources and {len(references)} "
+            f"There are {len(outputs)} outputs, {len(sources)} sources and {len(lists)} "
             "lists of references. Give one of each for every item, in the same order."
         )
     items = []
     for number, (output, source, texts) in enumerate(
-        zip(outputs, sources, references, strict=True), start=1
+        zip(outputs, sources, lists, strict=True), start=1
     ):
         if isinstance(texts, str):
             raise ParalabError(f"The references of item {number} are one string. Put it in a list.")
         kept = [text for text in texts if text.strip()]
-        if not kept:
+        if not kept and references is not None:
             raise ParalabError(f"Item {number} has no reference. Give it one, or leave it out.")
         items.append(Item(output if output.strip() else source, source, kept))
     return items
@@ -73,6 +74,7 @@ class SummedMetric(Metric):
 
     full_state_update = False
     is_differentiable = False
+    needs_references = True
     width: int
     sums: Tensor
 
@@ -88,10 +90,15 @@ class SummedMetric(Metric):
     def figure(self, sums: list[int]) -> float: ...
 
     def update(
-        self, outputs: Sequence[str], sources: Sequence[str], references: Sequence[Sequence[str]]
+        self,
+        outputs: Sequence[str],
+        sources: Sequence[str],
+        references: Sequence[Sequence[str]] | None = None,
     ) -> None:
         """`references[i]` holds the references of item i, however many it has."""
-        items = checked_items(outputs, sources, references)
+        if references is None and self.needs_references:
+            raise ParalabError(f"{type(self).__name__} needs references.")
+        items = checked_items(outputs, sources, references if self.needs_references else None)
         self.sums += self.sums.new_tensor(self.counts(items)).reshape(-1, self.width).sum(dim=0)
 
     def counts(self, items: Sequence[Item]) -> list[list[int]]:
@@ -117,6 +124,8 @@ class Bleu(SummedMetric):
 
 class SelfBleu(Bleu):
     """Corpus BLEU against the source."""
+
+    needs_references = False
 
     def count(self, item: Item) -> list[int]:
         return _bleu_counts(item.output, [item.source])
@@ -174,6 +183,8 @@ class Meteor(Mean):
 class Copies(Ratio):
     """The percentage of outputs that equal their source but for case, punctuation and spacing."""
 
+    needs_references = False
+
     def count(self, item: Item) -> list[int]:
         return [int(strict_key(item.output) == strict_key(item.source)), 1]
 
@@ -182,6 +193,7 @@ class LengthRatio(Ratio):
     """All output tokens over all source tokens."""
 
     scale = 1
+    needs_references = False
 
     def __init__(self, tokens: Callable[[str], list[str]] | None = None, **options: Any) -> None:
         super().__init__(**options)
@@ -199,6 +211,10 @@ def _bleu_counts(output: str, references: Sequence[str]) -> list[int]:
     """Matched 1- to 4-grams, all 1- to 4-grams, the output's length, the nearest reference's."""
     found = _SACREBLEU.sentence_score(output, references)
     return [*found.counts, *found.totals, found.sys_len, found.ref_len]
+
+
+def sentence_sacrebleu(output: str, reference: str) -> float:
+    return _SACREBLEU.sentence_score(output, [reference]).score
 
 
 def _corpus_bleu(sums: list[int]) -> float:
@@ -232,6 +248,8 @@ class SentenceBleu(Mean):
 
 
 class SentenceSelfBleu(Mean):
+    needs_references = False
+
     def value(self, item: Item) -> float:
         return _sentence_bleu(item.output, (item.source,))
 

@@ -8,10 +8,17 @@ from typing import Any
 
 import nltk
 import sacrebleu
-from torchmetrics import MetricCollection
+from torchmetrics import Metric, MetricCollection
 
 from paralab.data.wordnet import load_wordnet
 from paralab.errors import ParalabError
+from paralab.evaluation.added_metrics import (
+    Wanted,
+    added_signature,
+    measure,
+    require_usable,
+    resolve,
+)
 from paralab.evaluation.bootstrap import Tally, tally
 from paralab.evaluation.metrics import (
     TOKENIZER,
@@ -51,7 +58,13 @@ class Protocol:
         return MetricCollection(dict(self._metrics(**options)), compute_groups=False)
 
     def tally(self, items: Sequence[Item]) -> dict[str, Tally]:
-        return tally(self._metrics(), items)
+        """Of items without references, the figures that need none."""
+        usable = {
+            k: m
+            for k, m in self._metrics().items()
+            if items[0].references or not m.needs_references
+        }
+        return tally(usable, items)
 
     def _metrics(self, **options: Any) -> dict[str, SummedMetric]:
         options["lowercase"] = self.lowercase
@@ -102,29 +115,42 @@ def get_protocol(name: str) -> Protocol:
 def score(
     outputs: Sequence[str],
     sources: Sequence[str],
-    references: Sequence[Sequence[str]],
+    references: Sequence[Sequence[str]] | None = None,
     protocol: str = "ruler",
+    metrics: Wanted = (),
 ) -> dict[str, Any]:
     """The protocol's figures, their `intervals`, `items`, `signature`, and Copy's as `copy`.
 
     `references[i]` holds the references of item i, however many it has. A blank output counts as
-    a copy, and `missing` is their number.
+    a copy, and `missing` is their number. With no references there are only the figures that need
+    none. `metrics` are added to the protocol's: "bertscore" and its kin, or any other Metric.
     """
     chosen = get_protocol(protocol)
     items = checked_items(outputs, sources, references)
     if not items:
         raise ParalabError("There is nothing to score. Give at least one item.")
 
-    copies = [item._replace(output=item.source) for item in items]
+    copies, added = [item._replace(output=item.source) for item in items], resolve(metrics)
     return {
-        **figures(chosen.tally(items)),
+        **figures(*measured(chosen, added, items)),
         "items": len(items),
         "missing": sum(not output.strip() for output in outputs),
-        "signature": chosen.signature(items),
-        "copy": figures(chosen.tally(copies)),
+        "signature": chosen.signature(items) + added_signature(added),
+        "copy": figures(*measured(chosen, added, copies)),
     }
 
 
-def figures(tallies: Mapping[str, Tally]) -> dict[str, Any]:
+def measured(
+    protocol: Protocol, added: Mapping[str, Metric], items: Sequence[Item]
+) -> tuple[dict[str, Tally], dict[str, float]]:
+    """The figures that have counts, and those of a user's metrics, which have none."""
+    require_usable(added, bool(items[0].references))
+    ours = {name: metric for name, metric in added.items() if isinstance(metric, SummedMetric)}
+    others = (measure(name, metric, items) for name, metric in added.items() if name not in ours)
+    return protocol.tally(items) | tally(ours, items), {k: v for f in others for k, v in f.items()}
+
+
+def figures(tallies: Mapping[str, Tally], others: Mapping[str, float] = {}) -> dict[str, Any]:
     intervals = {name: counts.interval for name, counts in tallies.items()}
-    return {name: counts.value for name, counts in tallies.items()} | {"intervals": intervals}
+    values = {name: counts.value for name, counts in tallies.items()}
+    return values | {"intervals": intervals} | ({"added": dict(others)} if others else {})

@@ -11,6 +11,8 @@ from paralab.errors import ParalabError
 HEADINGS = {
     "preset": "preset",
     "ibleu": "iBLEU",
+    "kept": "kept %",
+    "good": "good %",
     "bleu": "BLEU",
     "self_bleu": "self-BLEU",
     "meteor": "METEOR",
@@ -20,10 +22,13 @@ HEADINGS = {
     "missing": "no output",
     "seen_in_training": "seen in training",
     "length_ratio": "length ratio",
-    "kept": "kept %",
     "reworded": "reworded %",
     "fluent": "fluent %",
-    "good": "good %",
+    "bertscore": "BERTScore",
+    "self_bertscore": "self-BERTScore",
+    "bert_ibleu": "BERT-iBLEU",
+    "parascore": "ParaScore",
+    "parascore_free": "ParaScore.Free",
 }
 _STYLES = {"text": "plain", "markdown": "pipe", "latex": "latex_booktabs"}
 
@@ -46,9 +51,11 @@ def score_cells(rows: Mapping[str, Scores]) -> list[list[str]]:
             f"Score every system on the same items under one protocol.{listing}"
         )
     figures = [figure for figure in HEADINGS if any(figure in row for row in rows.values())]
+    others = (name for row in rows.values() for name in (*row["intervals"], *row.get("added", ())))
+    figures = list(dict.fromkeys([*figures, *others]))
     named = [*rows.items(), ("Copy", next(iter(rows.values()))["copy"])]
     return [
-        ["", *(HEADINGS[figure] for figure in figures)],
+        ["", *(HEADINGS.get(figure, figure) for figure in figures)],
         *([name, *(cell(result, figure) for figure in figures)] for name, result in named),
     ]
 
@@ -75,6 +82,8 @@ def _as_text(text: str, style: str) -> str:
 
 
 def cell(result: Scores, figure: str) -> str:
+    if figure in result.get("added", ()):
+        return f"{result['added'][figure]:.4g}"
     if figure not in result:
         return "-"
     if figure not in result["intervals"]:

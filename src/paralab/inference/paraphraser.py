@@ -6,31 +6,32 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
-from math import ceil
+from math import ceil, prod
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self, TypedDict, Unpack
 
 from paralab.config import changed
 from paralab.errors import ParalabError
-from paralab.inference.checks import Guard, Masked, Unmasked
-from paralab.inference.selection import Candidate, Draw, first_kept, load_selector, rank, unranked
+from paralab.inference.guard import MAX_SENTENCE_CHARACTERS, Guard, Masked, Unmasked
+from paralab.inference.selection import NOTHING_FOUND, Candidate, Draw, rank, selected, unranked
+from paralab.inference.selector import by_overlap, load_selector
 from paralab.inference.settings import PRESETS, DecodingSettings, Preset
 from paralab.model_folder import ModelFolder
+from paralab.text.english import in_dictionary
 from paralab.text.paragraph import Paragraph
 from paralab.text.terms import VERBATIM, find_terms, is_shouted
 from paralab.text.words import STOPWORDS, Words, alphanumeric_key, is_punctuation
 
 log = logging.getLogger(__name__)
 
-
-NOTHING_FOUND = "the model found no acceptable paraphrase"
+Outcome = list[Candidate] | str  # a sentence's paraphrases, or why it has none
 
 
 @dataclass(frozen=True)
 class Paraphrase:
     text: str
-    score: float  # the ranking value, from 0 to 1
+    score: float  # the estimate that a reader would accept it, from 0 to 1
     rule: str | None = None
 
 
@@ -40,23 +41,20 @@ class Answer(NamedTuple):
     shortfall: str | None  # why there are fewer paraphrases than were asked for, or partial ones
 
     @classmethod
-    def of(cls, paragraph: Paragraph, outcomes: Sequence[list[Candidate] | str], n: int) -> Self:
-        """`outcomes` has each sentence's paraphrases, or the reason why it has none.
-
-        The k-th paraphrase takes each sentence's k-th, or else its last.
-        """
+    def of(cls, paragraph: Paragraph, outcomes: Sequence[Outcome], n: int) -> Self:
+        """The k-th paraphrase takes each sentence's k-th, or else its last."""
         reasons = {i: why for i, why in enumerate(outcomes, start=1) if isinstance(why, str)}
         if len(reasons) == len(outcomes):
             return cls(paragraph.text, [], reasons[1])
         options = [
-            [Candidate(sentence, 0.0)] if isinstance(outcome, str) else outcome
+            [Candidate(sentence, 1.0)] if isinstance(outcome, str) else outcome
             for sentence, outcome in zip(paragraph.sentences, outcomes, strict=True)
         ]
         paraphrases = []
         for k in range(max(map(len, options))):
             texts, scores, rules, _ = zip(*(found[: k + 1][-1] for found in options), strict=True)
             rule = " :: ".join(dict.fromkeys(filter(None, rules))) or None
-            paraphrases.append(Paraphrase(paragraph.join(texts), sum(scores) / len(scores), rule))
+            paraphrases.append(Paraphrase(paragraph.join(texts), prod(scores), rule))
         notes = [f"sentence {i} is left as it was: {reason}" for i, reason in reasons.items()]
         if len(paraphrases) < n:
             notes.append(f"the model found only {len(paraphrases)} of {n} paraphrases")
@@ -94,7 +92,6 @@ TEXTS_IN_A_BATCH = 128
 HYPOTHESES_IN_A_SEARCH = 1024
 MAX_PARAPHRASES = 50
 MAX_CHARACTERS = 20_000
-MAX_SENTENCE_CHARACTERS = 1_000
 
 
 class Options(TypedDict, total=False):
@@ -177,7 +174,7 @@ class Paraphraser(ABC):
 
     def _is_ordinary(self, word: str) -> bool:
         """Whether a word is usually written in lower case."""
-        return False
+        return in_dictionary(word)
 
     def _can_write(self, word: str) -> bool:
         return True
@@ -219,31 +216,30 @@ class Paraphraser(ABC):
             f"it has {len(text):,} characters, and a sentence may have {MAX_SENTENCE_CHARACTERS:,}"
         )
 
-    def _reword_in_any_case(
-        self, texts: Sequence[str], request: Request
-    ) -> dict[str, list[Candidate]]:
+    def _reword_in_any_case(self, texts: Sequence[str], request: Request) -> dict[str, Outcome]:
         """Generators garble a sentence in capitals, so they get it in sentence case."""
         shouted = set(filter(is_shouted, texts)) if self.decoding.selection.enabled else set()
         plain = {text: text.capitalize() if text in shouted else text for text in texts}
         found = self._reword(list(dict.fromkeys(plain.values())), request)
-        return {
-            text: [c._replace(text=c.text.upper()) if text in shouted else c for c in found[cased]]
-            for text, cased in plain.items()
-        }
+        outcomes = {text: found[cased] for text, cased in plain.items()}
+        for text in shouted:
+            if isinstance(candidates := outcomes[text], list):
+                outcomes[text] = [c._replace(text=c.text.upper()) for c in candidates]
+        return outcomes
 
-    def _reword(self, texts: Sequence[str], request: Request) -> dict[str, list[Candidate]]:
+    def _reword(self, texts: Sequence[str], request: Request) -> dict[str, Outcome]:
         """Where nothing is found, there is a second try, with stand-ins for the text's terms."""
         found = self._attempt({text: [] for text in texts}, request)
-        terms = {text: find_terms(text, request.keep) for text in texts if not found[text]}
+        terms = {
+            text: find_terms(text, request.keep) for text in texts if isinstance(found[text], str)
+        }
         # Addresses and code had their stand-ins in the first try.
         again = {t: parts for t, parts in terms.items() if not all(map(VERBATIM.fullmatch, parts))}
         if again and not self.retrieves and (self.decoding.selection.enabled or request.keep):
             found |= self._attempt(again, request)
         return found
 
-    def _attempt(
-        self, hidden: dict[str, list[str]], request: Request
-    ) -> dict[str, list[Candidate]]:
+    def _attempt(self, hidden: dict[str, list[str]], request: Request) -> dict[str, Outcome]:
         (n, seed, keep), settings = request, self.decoding.selection
         kind = Unmasked if self.retrieves else Masked
         masks = {text: kind(text, self._can_write, parts) for text, parts in hidden.items()}
@@ -262,9 +258,10 @@ class Paraphraser(ABC):
                 ranked.append(rank(text, draw, guard, self._rarity, settings))
             else:
                 ranked.append(unranked(text, draw, guard, n))
-        if settings.enabled and settings.selector:
-            ranked = first_kept(list(masks), ranked, n, load_selector(settings.selector), settings)
-        return {text: best[:n] for text, best in zip(masks, ranked, strict=True)}
+        if settings.enabled:
+            selector = load_selector(settings.selector) if settings.selector else by_overlap
+            ranked = selected(list(masks), ranked, n, selector, settings)
+        return {text: best.outcome(n) for text, best in zip(masks, ranked, strict=True)}
 
 
 def _check(texts: Iterable[str], n: int, seed: int, options: Options) -> None:

@@ -1,32 +1,35 @@
-"""The choice among candidates: filters, minimum-Bayes-risk ranking, and a model of entailment."""
+"""The choice among candidates: filters, minimum-Bayes-risk ranking, and the selector."""
 
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from dataclasses import replace
 from typing import Literal, NamedTuple, Self
 
-from paralab.errors import ParalabError
-from paralab.inference.checks import Guard, Masked
-from paralab.inference.settings import SelectionSettings
+from paralab.inference.guard import Guard, Masked
+from paralab.inference.selector import Rating, Selector
+from paralab.inference.settings import FAIR_SCORE, SelectionSettings
+from paralab.text.english import only_adds_or_drops, reworded_share
 from paralab.text.sentence import Sentence
-from paralab.text.words import Words, alphanumeric_key, bare, changed_share, split_words, strict_key
+from paralab.text.words import Words, alphanumeric_key, bare, split_words, strict_key
 
 ORDERS = range(1, 5)  # of BLEU's n-grams
 # The power on a candidate's probability, which favours good grammar.
 LIKELIHOOD = 0.6
+# The least power on a candidate's worth, beside the odds that a reader accepts it.
+WORTH = 0.3
+NOTHING_FOUND, COPY = "the model found no acceptable paraphrase", "it is hardly more than a copy"
+UNEVEN = "it only adds or drops words"
 
 # The draft of a user's own rule ranks first. That of a rule they insist on is not even checked.
 Standing = Literal["usual", "favoured", "forced"]
 # How much a word says, from 0 to 1.
 Rarity = Callable[[str], float]
-# The probability that the first of each pair entails the second.
-Entails = Callable[[Sequence[tuple[str, str]]], list[float]]
 
 
 class Candidate(NamedTuple):
     text: str
-    score: float  # from 0 to 1; before ranking, the probability per token
+    score: float  # first its probability per token, then its worth, and last a selector's score
     rule: str | None = None
     standing: Standing = "usual"
 
@@ -48,46 +51,69 @@ class Draw(NamedTuple):
         return Draw(kept, [mask.restore(text, strict=False) or "" for text in self.references])
 
 
-def unranked(source: str, draw: Draw, guard: Guard, n: int) -> list[Candidate]:
+class Ranking(NamedTuple):
+    candidates: list[Candidate]  # best first
+    faults: Counter[str]  # of those that were refused
+
+    def outcome(self, n: int) -> list[Candidate] | str:
+        """The first `n`, or else why there are none."""
+        if self.candidates or not self.faults:
+            return self.candidates[:n] or NOTHING_FOUND
+        counts = (f"{count} because {fault}" for fault, count in self.faults.most_common(3))
+        return f"{NOTHING_FOUND} (it refused {', '.join(counts)})"
+
+
+def unranked(source: str, draw: Draw, guard: Guard, n: int) -> Ranking:
     """The search's own first `n`. No runner-up moves into the place of a copy."""
     found = [candidate for candidate in draw.candidates if guard.keeps_phrases(candidate.text)]
-    return _distinct(source, sorted(found, key=lambda candidate: -candidate.score)[:n])
+    likeliest = sorted(found, key=lambda candidate: -candidate.score)[:n]
+    return Ranking(_distinct(source, likeliest), Counter())
 
 
 def rank(
     source: str, draw: Draw, guard: Guard, rarity: Rarity, settings: SelectionSettings
-) -> list[Candidate]:
-    """The candidates that may have kept the meaning, scored anew, best first."""
-    sentence = Sentence(source)
-    original = bare(sentence.words)
+) -> Ranking:
+    """The candidates that pass the checks which need no model, by their worth as rewordings."""
+    original, faults = bare(split_words(source)), Counter[str]()
 
-    def is_sound(candidate: Candidate) -> bool:
-        if alphanumeric_key(candidate.text) == alphanumeric_key(source):
-            return False  # a copy, or one with another sign
+    def fault(candidate: Candidate) -> str | None:
+        text, is_usual = candidate.text, candidate.standing == "usual"
+        if alphanumeric_key(text) == alphanumeric_key(source):
+            return COPY  # perhaps with another sign
         if candidate.standing == "forced":
-            return guard.keeps_phrases(candidate.text)
-        shared = faithfulness(original, bare(split_words(candidate.text)), rarity)
-        is_close = shared >= settings.min_faithfulness or candidate.standing == "favoured"
-        return is_close and guard.passes(candidate.text)
+            return None if guard.keeps_phrases(text) else "it loses a phrase that must be kept"
+        if not is_usual:  # its English is its author's choice
+            return guard.changed_fact(text)
+        if not reworded_share(source, text):
+            return COPY
+        if only_adds_or_drops(source, text):
+            return UNEVEN
+        shared = faithfulness(original, bare(split_words(text)), rarity)
+        is_far = shared < settings.min_faithfulness
+        return guard.fault(text) or ("it shares too few words" if is_far else None)
 
-    others = ExpectedBleu([split_words(text) for text in draw.references] or [sentence.words])
-    itself = ExpectedBleu([sentence.words])
+    others = ExpectedBleu([split_words(text) for text in draw.references or [source]])
+    itself = ExpectedBleu([split_words(source)])
     # The input's wording counts for a candidate at novelty 0, and against it beyond a fifth.
     weight = 0.5 - 2.4 * settings.novelty
 
-    def scored(candidate: Candidate) -> Candidate:
+    def valued(candidate: Candidate) -> Candidate:
         words = split_words(candidate.text)
         value = others.bleu(words) + weight * itself.bleu(words) - min(weight, 0)
-        value *= candidate.score**LIKELIHOOD / (1 + abs(weight))
-        reworded = changed_share(original, bare(words)) >= settings.novelty / 2
-        score = (reworded + value) / 2 if candidate.standing == "usual" else 1.0
-        return candidate._replace(score=score)
+        value *= candidate.score**LIKELIHOOD
+        value *= reworded_share(source, candidate.text) ** settings.novelty
+        return candidate._replace(score=value)
 
-    drawn = dict.fromkeys(draw.candidates)
+    drawn, sentence = dict.fromkeys(draw.candidates), Sentence(source)
     cased = (c._replace(text=sentence.recase(Sentence(c.text))) for c in drawn)
-    likeliest_first = sorted(cased, key=lambda c: (c.standing == "usual", -c.score, c.text))
-    sound = _distinct(source, filter(is_sound, likeliest_first))
-    return sorted(map(scored, sound), key=lambda candidate: -candidate.score)
+    sound = []
+    for candidate in sorted(cased, key=lambda c: (c.standing == "usual", -c.score, c.text)):
+        if why := fault(candidate):
+            faults[why] += 1
+        else:
+            sound.append(candidate)
+    found = map(valued, _distinct(source, sound))
+    return Ranking(sorted(found, key=lambda c: (c.standing == "usual", -c.score)), faults)
 
 
 class ExpectedBleu:
@@ -139,46 +165,36 @@ def _distinct(source: str, candidates: Iterable[Candidate]) -> list[Candidate]:
     ]
 
 
-@lru_cache(maxsize=2)
-def load_selector(name: str) -> Entails:
-    from paralab.models.pretrained import Entailment, Pretrained  # torch takes seconds to load
-
-    try:
-        return Entailment(Pretrained.find(name))
-    except ParalabError as error:
-        raise ParalabError(
-            f"{error} It is the selector, which --preset fast does without."
-        ) from error
-
-
-def first_kept(
+def selected(
     sources: Sequence[str],
-    ranked: Sequence[Sequence[Candidate]],
+    ranked: Sequence[Ranking],
     n: int,
-    entails: Entails,
+    selector: Selector,
     settings: SelectionSettings,
-) -> list[list[Candidate]]:
-    """Each source's first `n` candidates that entail it and follow from it.
+) -> list[Ranking]:
+    """What the selector accepts of each source's worthiest candidates, with its scores.
 
-    They are checked in rank order, all sources together, and no further than is needed.
+    It reads them all. The first that it accepts is often one that only just got past it.
     """
-    kept: list[list[Candidate]] = [[] for _ in sources]
-    checked = [0] * len(sources)
+    read = [ranking.candidates[: max(settings.checks, 2 * n)] for ranking in ranked]
+    offered = [(source, c) for source, found in zip(sources, read, strict=True) for c in found]
+    fair = replace(settings, min_score=min(settings.min_score, FAIR_SCORE))
+    ratings: dict[tuple[str, str], Rating] = {}
+    for is_drawn, bar in [(True, settings), (False, fair)]:  # a user's draft is no lucky draw
+        pairs = [(source, c.text) for source, c in offered if (c.standing == "usual") == is_drawn]
+        ratings |= dict(zip(pairs, selector(pairs, bar), strict=True))
 
-    def next_due(i: int) -> Sequence[Candidate]:
-        given_up = checked[i] - len(kept[i]) >= settings.checks
-        return () if given_up else ranked[i][checked[i] : checked[i] + n - len(kept[i])]
+    def choose(source: str, candidates: list[Candidate], earlier: Ranking) -> Ranking:
+        kept, faults = [], earlier.faults.copy()
+        for candidate in candidates:
+            score, fault = ratings[source, candidate.text]
+            if fault and candidate.standing != "forced":
+                faults[fault] += 1
+            else:
+                value = score / (1 - score) * candidate.score ** max(WORTH, settings.novelty**2)
+                kept.append(
+                    (candidate.standing == "usual", -value, candidate._replace(score=score))
+                )
+        return Ranking([candidate for *_, candidate in sorted(kept, key=lambda k: k[:2])], faults)
 
-    while due := [(i, candidate) for i in range(len(sources)) for candidate in next_due(i)]:
-        # The first way refuses a detail that was dropped, which is the commoner fault.
-        pairs = [(c.text, sources[i]) for i, c in due if c.standing != "forced"]
-        for _ in range(2):
-            found = zip(pairs, entails(pairs), strict=True)
-            pairs = [
-                (second, first) for (first, second), p in found if p >= settings.min_entailment
-            ]
-        for i, candidate in due:
-            checked[i] += 1
-            if candidate.standing == "forced" or (candidate.text, sources[i]) in pairs:
-                kept[i].append(candidate)
-    return kept
+    return list(map(choose, sources, read, ranked))

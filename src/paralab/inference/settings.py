@@ -8,9 +8,11 @@ from paralab.config import require
 Preset = Literal["paper", "fast", "best"]
 PRESETS = get_args(Preset)
 
-SELECTOR = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
+SELECTOR = "cross-encoder/nli-deberta-v3-base@6c749ce3425cd33b46d187e45b92bbf96ee12ec7"
 # Without a selector, the words in common are all that speaks for a candidate's meaning.
 FAST_FAITHFULNESS = 0.5
+# The bar for an output that was not picked from many. People pass nine in ten of those above it.
+FAIR_SCORE = 0.75
 
 
 @dataclass
@@ -55,21 +57,25 @@ class SelectionSettings:
         enabled: With false, the search's own best outputs are returned, unless they are copies.
         novelty: From 0, which stays close to the input, to 1, which changes all that it can.
         min_faithfulness: The least share of words, weighted by rarity, that must be the input's.
-        selector: The Hugging Face model, as NAME, NAME@REVISION or a folder, that must find
-            entailment both ways between a candidate and its input. With null, none is asked.
-        min_entailment: The probability that it must give to each direction.
-        checks: How many candidates it may refuse before a sentence is given up.
+        selector: The Hugging Face model, as NAME, NAME@REVISION or a folder, that checks each
+            candidate. The default is adapted to people's ratings of meaning and grammar. Any
+            other must find entailment both ways. With null, none is asked.
+        min_score: The least estimate, by the default selector, that a reader would accept it.
+            It is high, since among many candidates some wrong one will have a fair score.
+        min_entailment: The least probability of entailment, by any other selector.
+        checks: How many of a sentence's candidates it reads, or else twice as many as are wanted.
     """
 
     enabled: bool = True
     novelty: float = 0.5
     min_faithfulness: float = 0.0
     selector: str | None = SELECTOR
+    min_score: float = 0.9
     min_entailment: float = 0.5
     checks: int = 20
 
     def __post_init__(self) -> None:
-        for name in ("novelty", "min_faithfulness", "min_entailment"):
+        for name in ("novelty", "min_faithfulness", "min_score", "min_entailment"):
             require(0 <= getattr(self, name) <= 1, f"{name} must be from 0 to 1")
         require(self.checks >= 1, "checks must be at least 1")
 

@@ -20,7 +20,7 @@ from huggingface_hub.utils import enable_progress_bars
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from paralab.data.batching import by_length, map_by_length
+from paralab.data.batching import Result, by_length, map_by_length
 from paralab.errors import ParalabError
 from paralab.models.devices import best_device, quickest_dtype
 from paralab.models.vocabulary import SPECIALS, WordVocabulary
@@ -172,6 +172,32 @@ def freeze_to(embedding: nn.Embedding, name: str, vocabulary: WordVocabulary) ->
     embedding.requires_grad_(False)
 
 
+def map_pairs(
+    function: Callable[[list[tuple[str, str]]], Sequence[Result]],
+    pairs: Sequence[tuple[str, str]],
+    task: str | None = None,
+) -> list[Result]:
+    """A cross-encoder's `function`, in batches. A `task` names a progress bar."""
+    distinct = sorted(set(pairs))  # so that the batches do not depend on the pairs' order
+    values = map_by_length(
+        function, distinct, PAIRS_IN_A_BATCH, lambda pair: len("".join(pair)), 1.5, task
+    )
+    found = dict(zip(distinct, values, strict=True))
+    return [found[pair] for pair in pairs]
+
+
+def pair_tokens(tokenizer: Any, pairs: Sequence[tuple[str, str]], limit: int | None = None) -> Any:
+    return tokenizer(
+        *map(list, zip(*pairs, strict=True)),
+        padding=True,
+        truncation=True,
+        max_length=limit,
+        split_special_tokens=True,  # a user's "</s>" stays text
+        return_tensors="pt",
+        verbose=False,
+    )
+
+
 class Entailment:
     """A model of natural language inference, as a function of pairs of texts."""
 
@@ -189,33 +215,13 @@ class Entailment:
             )
         self._label = labels["entailment"]
 
-    def __call__(
-        self,
-        pairs: Sequence[tuple[str, str]],
-        batch_size: int = PAIRS_IN_A_BATCH,
-        task: str | None = None,
-    ) -> list[float]:
-        """The probability that the first of each pair entails the second.
-
-        A `task` names a progress bar.
-        """
-        distinct = sorted(set(pairs))  # so that the batches do not depend on the pairs' order
-        values = map_by_length(
-            self._measure, distinct, batch_size, lambda pair: len("".join(pair)), task=task
-        )
-        found = dict(zip(distinct, values, strict=True))
-        return [found[pair] for pair in pairs]
+    def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """The probability that the first of each pair entails the second."""
+        return map_pairs(self._measure, pairs)
 
     @torch.inference_mode()
     def _measure(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        tokens = self.tokenizer(
-            *map(list, zip(*pairs, strict=True)),
-            padding=True,
-            truncation=True,
-            split_special_tokens=True,  # a user's "</s>" stays text
-            return_tensors="pt",
-            verbose=False,
-        )
+        tokens = pair_tokens(self.tokenizer, pairs)
         logits = self.model(**tokens.to(self.model.device)).logits
         return logits.float().softmax(-1)[:, self._label].tolist()
 

@@ -10,5 +10,3 @@ decoding:
   weight: 0.1  # on general text, more makes set2seq repeat itself
   search:
     width: 6
-  selection:
-    min_entailment: 0.9

@@ -9,8 +9,8 @@ from typing import Any, Literal
 from paralab.config import build_settings, require
 from paralab.data.pairs import Pair, TextPair
 from paralab.data.text_datamodule import ParaphraseDataModule, TextBatch, TextDataModule
-from paralab.inference.checks import Guard
 from paralab.inference.generator import PieceGenerator, Prompt, TextGenerator, WordGenerator
+from paralab.inference.guard import Guard
 from paralab.model_folder import ModelFolder
 from paralab.models.pretrained import Pretrained
 from paralab.models.transformer import CopyTransformer, NetworkSettings
@@ -224,4 +224,4 @@ def is_loose(source: Sentence, target: Sentence, vocabulary: WordVocabulary) -> 
     still show which words other people's paraphrases would have.
     """
     less, more = sorted(sum(map(vocabulary.rarity, side.words)) for side in (source, target))
-    return less < LEAST_BALANCE * more or not Guard(source.text).passes(target.text)
+    return less < LEAST_BALANCE * more or bool(Guard(source.text).changed_fact(target.text))

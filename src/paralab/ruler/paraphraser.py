@@ -6,7 +6,6 @@ from itertools import islice
 from typing import NamedTuple, Self
 
 from paralab.errors import ParalabError
-from paralab.inference.checks import Guard
 from paralab.inference.generator import (
     ExemplarGenerator,
     GeneratorParaphraser,
@@ -15,7 +14,8 @@ from paralab.inference.generator import (
     TextGenerator,
     WordGenerator,
 )
-from paralab.inference.paraphraser import Request, refuse_by_length
+from paralab.inference.guard import Guard
+from paralab.inference.paraphraser import Outcome, Request, refuse_by_length
 from paralab.inference.selection import Candidate, Draw, Standing
 from paralab.inference.settings import SearchSettings
 from paralab.model_folder import ModelFolder
@@ -101,7 +101,7 @@ class RulerParaphraser(GeneratorParaphraser):
             return self._too_long(text) or "no rule that was asked for matches it"
         return super().refusal(text)
 
-    def _reword(self, texts: Sequence[str], request: Request) -> dict[str, list[Candidate]]:
+    def _reword(self, texts: Sequence[str], request: Request) -> dict[str, Outcome]:
         if not self.decoding.rules_alone:
             return super()._reword(texts, request)
         return {text: list(islice(self._applied(text, request.keep), request.n)) for text in texts}

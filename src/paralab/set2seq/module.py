@@ -12,7 +12,7 @@ from paralab.data.dataset import Dataset
 from paralab.data.pairs import TextPair
 from paralab.data.text_datamodule import ParaphraseDataModule, TextBatch
 from paralab.errors import ParalabError
-from paralab.inference.checks import Masked
+from paralab.inference.guard import Masked
 from paralab.inference.paraphraser import refuse_by_length
 from paralab.models.transformer import NetworkSettings
 from paralab.models.vocabulary import EOS, Example, Vocabulary

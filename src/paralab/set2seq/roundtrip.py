@@ -18,7 +18,7 @@ from paralab.inference.ctranslate import CTranslate2
 from paralab.inference.paraphraser import Paraphraser, refuse_by_length, refuse_unknown_words
 from paralab.inference.search import Hypothesis, State, Stepper, search
 from paralab.inference.selection import Candidate, Draw
-from paralab.inference.settings import SearchSettings, SelectionSettings
+from paralab.inference.settings import SearchSettings
 from paralab.model_folder import ModelFolder
 from paralab.models.devices import best_device, quickest_dtype
 from paralab.models.pretrained import Pretrained, quietly, save_pretrained
@@ -271,9 +271,7 @@ EXTRA_PIECES = 16
 # The model named "roundtrip". Where one pivot loses the meaning, another often keeps it. The trip
 # through English itself changes little, but keeps a word that every translation drops.
 UNTRAINED = RoundTripSettings("google/flan-t5-base", pivot="German, Spanish, French, English")
-UNTRAINED_DECODING = TripDecodingSettings(
-    SearchSettings(width=6), SelectionSettings(min_entailment=0.9)
-)
+UNTRAINED_DECODING = TripDecodingSettings(SearchSettings(width=6))
 
 
 @dataclass(repr=False, eq=False)

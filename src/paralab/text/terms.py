@@ -6,6 +6,7 @@ from itertools import groupby
 
 import regex
 
+from paralab.text.english import AUXILIARIES, expanded, tags
 from paralab.text.sentence import Sentence
 from paralab.text.words import STOPWORDS, capitalised
 
@@ -22,13 +23,14 @@ VERBATIM = regex.compile(
     regex.VERBOSE | regex.IGNORECASE | regex.DOTALL,
 )
 # Among what stands between spaces: numbers, symbols, identifiers, and letters beyond ASCII.
-_TECHNICAL = regex.compile(
+TECHNICAL = regex.compile(
     r"""
       [\d_+#@=\\^~|<>*$%§¶] | [^\p{ASCII}\p{P}] | \w\.\w\w | \p{Ll}\p{Lu} | \w&\w | ::
     | ^(?: --? | \.*/ | \. )\w
     """,
     regex.VERBOSE,
 )
+_UNSPACED = regex.compile(r"(?<=\p{Ll}{2})(?=[$€£]\d)")  # "costs$12"
 _CHUNK = regex.compile(r"(?:(?!\.\.\.|[—–]|[?!,;](?=[a-zA-Z]))\S)+")
 _ARITHMETIC = regex.compile(r"(?<![\d.])\d[\d.]*+(?: [-/] \d+(?:\.\d+)?)+")
 # Stop words, and with a capital also names.
@@ -41,7 +43,7 @@ def find_terms(text: str, keep: Sequence[str] = ()) -> list[str]:
     """The phrases of `keep` that it has, and its addresses, code, numbers and names."""
     prose = VERBATIM.sub(" ; ", text)
     verbatim = [found[0] for found in VERBATIM.finditer(text)]
-    terms = [*find_kept(text, keep), *verbatim, *_technical(prose), *_names(Sentence(prose))]
+    terms = [*find_kept(text, keep), *verbatim, *_technical(prose), *find_names(Sentence(prose))]
     return list(dict.fromkeys(terms))
 
 
@@ -73,13 +75,13 @@ def is_shouted(text: str) -> bool:
 
 def _technical(text: str) -> Iterator[str]:
     yield from _ARITHMETIC.findall(text)
-    for chunk in _CHUNK.findall(text):
+    for chunk in _CHUNK.findall(_UNSPACED.sub(" ", text)):
         core = chunk.lstrip("([\"'“‘").rstrip(")]\"'”’.,;:?!").removesuffix("'s").removesuffix("’s")
-        if _TECHNICAL.search(core):
+        if TECHNICAL.search(core):
             yield core
 
 
-def _names(sentence: Sentence) -> Iterator[str]:
+def find_names(sentence: Sentence) -> Iterator[str]:
     """Runs of capitalised words. Any word can open a sentence, so there one alone is no name."""
     written, words = sentence.written, sentence.words
     lettered = [word for word in written if word[0].isalpha()]
@@ -91,11 +93,28 @@ def _names(sentence: Sentence) -> Iterator[str]:
 
     def is_name(i: int) -> bool:
         acronym = len(written[i]) > 1 and written[i].isupper() and written[i].isalpha()
+        acronym &= written[i] != "OK"
         homonym = written[i] in _HOMONYMS and not sentence.starts_sentence(i)
-        return acronym or homonym or (written[i][0].isupper() and words[i] not in STOPWORDS)
+        return (
+            acronym
+            or homonym
+            or (
+                written[i][0].isupper()
+                and words[i] != "ok"
+                and not STOPWORDS.issuperset(expanded(words[i : i + 1]))
+            )
+        )
+
+    def is_order(run: list[int]) -> bool:
+        """ "Play Abbey Road", but not "Mark Twain wrote"."""
+        rest = expanded(words[run[-1] + 1 :])
+        is_subject = any(w in AUXILIARIES or tags(w) & {"VBZ", "VBD"} for w in rest)
+        return sentence.starts_sentence(run[0]) and "VB" in tags(words[run[0]]) and not is_subject
 
     for named, group in groupby(range(len(words)), is_name):
         positions = list(group)
+        if named and positions[1:] and written[positions[0]].istitle() and is_order(positions):
+            del positions[0]
         if named and (
             positions[1:]
             or not sentence.starts_sentence(positions[0])

@@ -22,9 +22,10 @@ RECIPES = Path(__file__).parents[1] / "recipes"
 
 
 def default_recipe(method: str, dataset: str) -> Path | None:
-    """METHOD-DATASET.yaml, or else METHOD.yaml."""
+    """METHOD-DATASET.yaml, or else, for real data, METHOD.yaml."""
     shipped = {path.stem: path for path in RECIPES.glob("*.yaml")}
-    return shipped.get(f"{method}-{dataset}") or shipped.get(method)
+    usual = None if dataset.split("-")[0] == "sample" else shipped.get(method)
+    return shipped.get(f"{method}-{dataset}") or usual
 
 
 LONGEST_READABLE_SUFFIX = 40
@@ -79,7 +80,7 @@ def parse_request(
     paths = {name: given.pop(name, None) for name in ("data", "out", "config")}
     data, out, recipe = (None if p is None else Path(p).expanduser() for p in paths.values())
     prepared, written = _prepared_name(data), _read_recipe(recipe)
-    default = None if prepared.split("-")[0] == "sample" else default_recipe(method, prepared)
+    default = default_recipe(method, prepared)
     beneath = _read_recipe(default)
     # A file that leaves out a stage's steps only changes the default: it would get the sample's.
     if recipe and all(key in written for key in beneath if key.endswith(".steps")):

@@ -17,7 +17,7 @@ from paralab.evaluation.protocols import get_protocol
 from paralab.evaluation.report import score_table
 from paralab.evaluation.results import Record, record_training_hashes
 from paralab.inference.paraphraser import Answer, Paraphraser
-from paralab.inference.selection import load_selector
+from paralab.inference.selector import load_selector
 from paralab.inference.settings import SELECTOR
 from paralab.model_folder import ModelFolder
 from paralab.training.distributed import is_main_process
@@ -120,7 +120,8 @@ def _score(models: Mapping[str, Paraphraser], dataset: Dataset, run: Run) -> Sco
 
     clusters = items(dataset, split, settings.report_items)
     with run.clock.timing("evaluation"):
-        results = [evaluate(m, clusters, settings.protocol, preset) for m in models.values()]
+        how = settings.protocol, preset, settings.report_judge
+        results = [evaluate(model, clusters, *how) for model in models.values()]
     leaks = len(clusters) - len(clear_of(dataset.train, clusters))  # in splits kept as given
     leakage = {"seen_in_training": leaks} if leaks else {}
     scores = {name: result.scores | leakage for name, result in zip(models, results, strict=True)}

@@ -7,7 +7,7 @@ from paralab.config import ClassPaths, require, require_at_least
 from paralab.inference.settings import DecodingSettings, Preset
 
 # Settings that have no bearing on a run's result, by how their names begin.
-FREE_TO_CHANGE = ("wandb.", "checkpoint_minutes", "trainer.logger")
+FREE_TO_CHANGE = ("wandb.", "checkpoint_minutes", "report_judge", "trainer.logger")
 # Settings that hold a user's own words, by how their names end.
 FREE_TEXT = ("keep", "prompt")
 # Those that may hold a password.
@@ -75,6 +75,7 @@ class RunSettings:
         report_split: The split that the finished model is scored on. Use valid while you tune.
         report_items: The most items of that split to score.
         report_preset: The preset that it is scored with.
+        report_judge: Give the kept, reworded, fluent and good shares too, if the judge can be had.
         bundle: Copy the public models that it uses into its folder, for machines that are
             offline. Local ones are always copied.
         checkpoint_minutes: The most training that a stop can lose. Each validation saves too.
@@ -87,6 +88,7 @@ class RunSettings:
     report_split: Literal["valid", "test"] = "test"
     report_items: int = 2000
     report_preset: Preset = "best"
+    report_judge: bool = True
     bundle: bool = False
     checkpoint_minutes: float = 3.0
     trainer: TrainerSettings = field(default_factory=TrainerSettings)

@@ -186,7 +186,14 @@ class Experiment:
 
 # A panel for each key. Its kind follows from the key's first part.
 SECTIONS = {
-    "Scores": ["scores/ibleu", "scores/bleu", "scores/self_bleu", "scores/copies"],
+    "Scores": [
+        "scores/ibleu",
+        "scores/kept",
+        "scores/good",
+        "scores/bleu",
+        "scores/self_bleu",
+        "scores/copies",
+    ],
     "Outputs": ["tables/samples", "tables/rules"],
     "Training": ["train/loss", "valid/loss", "valid/ibleu", "train/learning_rate"],
     "Rule learner": [

@@ -3,13 +3,16 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import count, groupby, pairwise
 
 import regex
 
+from paralab.text.english import expanded, in_dictionary, is_english, is_word, tags
+from paralab.text.grammar import Traits
 from paralab.text.sentence import Sentence
 from paralab.text.terms import VERBATIM, count_term, find_kept, find_terms, pattern
-from paralab.text.words import STOPWORDS, Words, bare, split_chunks, split_words
+from paralab.text.words import STOPWORDS, Words, bare, is_punctuation, split_chunks, split_words
 
 _NEGATION = regex.compile(
     r"""no | not | never | none | nothing | nobody | nowhere | neither | without | cannot | \w+n't
@@ -30,22 +33,25 @@ _NUMBERS = frozenset(
 _DETERMINERS = frozenset(["a", "an", "the", "my", "your", "our", "their", "his", "her", "'s"])
 # What stands on either side of these may change places.
 _SYMMETRIC = frozenset(["and", "or", "nor", "vs", "versus", "between", "is", "are", "was", "were"])
+_AFTER_AN_ANSWER = frozenset([",", ".", "!", "i", "i'm", "i'd", "we", "thanks", "thank"])
 _DIRECTIONS = {"from": "from", "to": "to", "into": "to", "before": "before", "after": "after"}
+MAX_SENTENCE_CHARACTERS = 1_000
+NEARBY = 9  # words, within which a repeat is a stutter
 _STAND_IN, _BARE = regex.compile(r"x\d+"), regex.compile(r"(?i)(?<!\S)x(?=[\s,.?!]|$)")
 
 
 class Guard:
-    """Passes the rewordings of a source that keep its terms, its negations and its directions."""
+    """Finds the faults of a source's rewordings that need no model: of fact, and of English."""
 
     def __init__(
         self,
         source: str,
         keep: Sequence[str] = (),
-        is_ordinary: Callable[[str], bool] = lambda word: False,
+        is_ordinary: Callable[[str], bool] = in_dictionary,
     ) -> None:
         """`is_ordinary` knows the words that are usually written in lower case."""
         sentence = Sentence(source)
-        self.terms = find_terms(source, keep)
+        self.source, self.terms = source, find_terms(source, keep)
         phrases = [*find_kept(source, keep), *(found[0] for found in VERBATIM.finditer(source))]
         self._phrases = {phrase: count_term(source, phrase) for phrase in phrases}
         self._words, self._names = sentence.words, [split_words(term) for term in self.terms]
@@ -54,31 +60,59 @@ class Guard:
         self._maybe_names = {
             word
             for word, written in zip(sentence.words, sentence.written, strict=True)
-            if written[0].isupper() and word not in STOPWORDS and not is_ordinary(word)
+            if written[0].isupper()
+            and not STOPWORDS.issuperset(expanded((word,)))
+            and not is_ordinary(word)
         }
 
     def keeps_phrases(self, output: str) -> bool:
         """The user's own, and addresses and code, each as often as the source has it."""
         return all(count_term(output, phrase) >= n for phrase, n in self._phrases.items())
 
-    def passes(self, output: str) -> bool:
-        words = split_words(output)
-        return (
-            _negations(words) == _negations(self._words)
-            and _NUMBERS.intersection(words) == _NUMBERS.intersection(self._words)
-            and self._maybe_names.issubset(words)
-            and self.keeps_phrases(output)
-            and all(count_term(output, term) for term in self.terms)
-            and not self._invents(output)
-            and not self._repeats(words)
-            and not self._swaps(line := self._line_of(words))
-            and not self._turns(line)
-        )
+    def fault(self, output: str) -> str | None:
+        """Why `output` is no paraphrase, if that shows without a model."""
+        return self.changed_fact(output) or self._bad_english(output)
 
-    def _invents(self, output: str) -> bool:
-        """A name, a number or a sign that the source does not have."""
+    def changed_fact(self, output: str) -> str | None:
+        words = split_words(output)
+        if not _negations(words, self._words) & _negations(self._words, words):
+            return "it adds or drops a negation"
+        lost = [term for term in self.terms if not count_term(output, term)]
+        lost += [phrase for phrase, n in self._phrases.items() if count_term(output, phrase) < n]
+        lost += sorted((self._maybe_names | _NUMBERS.intersection(self._words)) - _parts(words))
+        if lost:
+            return f'it loses "{lost[0]}"'
         named = {word for term in find_terms(output) for word in split_words(term)}
-        return not named.issubset(self._words)
+        new = (named | _NUMBERS & _parts(words)) - _parts(self._words)
+        if added := sorted(word for word in new if not self._is_compound(word)):
+            return f'it adds "{added[0]}"'
+        if self._repeats(words):
+            return "it repeats itself"
+        if self._swaps(line := self._line_of(words)) or self._turns(line):
+            return "it changes who does what, or a direction"
+        return None
+
+    def _is_compound(self, word: str) -> bool:
+        """ "9-person" and "Texas-based" add nothing to a source that has the 9 or Texas."""
+        first, _, rest = word.partition("-")
+        is_measure = first.isdigit() and in_dictionary(rest)
+        return first in self._words and (is_measure or rest == "based")
+
+    def _bad_english(self, output: str) -> str | None:
+        if not self._traits:
+            return None
+        traits = Traits(output)
+        for word in bare(traits.words):
+            if word not in self._traits.words and not (
+                word == "'s" or self._is_compound(word) or is_word(word)
+            ):
+                return f'"{word}" is not an English word'
+        return self._traits.new_fault(traits) or self._traits.change(traits)
+
+    @cached_property
+    def _traits(self) -> Traits | None:
+        """A source in another language has none, and only its facts are checked."""
+        return Traits(self.source) if is_english(self.source) else None
 
     def _line_of(self, words: Words) -> Words:
         """Without determiners and marks, and with each term as one word."""
@@ -90,7 +124,10 @@ class Guard:
     def _repeats(self, output: Words) -> bool:
         """A small model's stutter: "to Rome from Paris to Rome"."""
         counts = Counter(word for word in bare(output) if word not in STOPWORDS)
-        return any(count > max(1, self._words.count(word)) for word, count in counts.items())
+        return any(
+            counts[word] > max(1, self._words.count(word)) and word in output[i + 1 : i + NEARBY]
+            for i, word in enumerate(output)
+        )
 
     def _swaps(self, output: Words) -> bool:
         """Two words have changed sides around a third: "Rome to Paris", "Bob paid Alice"."""
@@ -114,8 +151,25 @@ class Guard:
         return any(word in {word for _, word in old - new} for _, word in new - old)
 
 
-def _negations(words: Words) -> int:
-    return sum(bool(_NEGATION.fullmatch(word)) for word in words)
+def _parts(words: Words) -> set[str]:
+    return {part for word in words for part in (word, *word.split("-"))}
+
+
+def _negations(words: Words, other: Words) -> set[int]:
+    """How many it may be said to have, since "unable" may stand for the `other`'s "not able".
+
+    The "No" that opens an answer denies nothing that follows it.
+    """
+    count = sum(
+        bool(_NEGATION.fullmatch(word))
+        for before, word, after in zip((".", *words), words, (*words[1:], ""), strict=False)
+        if not (word == "no" and is_punctuation(before) and after in _AFTER_AN_ANSWER)
+    )
+    return {count, count + sum(_denies(word) for word in words if word not in other)}
+
+
+def _denies(word: str) -> bool:
+    return word in ("0", "zero") or (word[:2] == "un" and "JJ" in tags(word[2:]))
 
 
 def _directed(line: Words) -> Iterator[tuple[str, str]]:
