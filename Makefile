@@ -7,21 +7,26 @@ DATASET ?= sample
 override RAW := $(value RAW)
 override RUN := $(value RUN)
 override TABLE := $(value TABLE)
-export DATASET RAW RUN TABLE
+override TEXT := $(value TEXT)
+export DATASET RAW RUN TABLE TEXT
 
 BIN := .venv/bin
 READY := .venv/ready
 # The sample needs no folder.
 DATA = $(if $(filter sample,$(DATASET)),,--data "data/$$DATASET")
 
-.PHONY: help dataset test reproduce bench
+.PHONY: help paraphrase dataset test reproduce bench
 
 help:
+	@echo "make paraphrase TEXT='A sentence.' [ARGS='-n 3']"
 	@echo "make train-ruler [DATASET=quora] [RAW=path] [PREPARE='--columns A B'] [RUN=folder] [ARGS='--seed 1']"
 	@echo "make train-set2seq, or a baseline such as train-separator, with the same options"
 	@echo "make test"
 	@echo "make reproduce [TABLE=ruler-1]"
 	@echo "make bench [DATASET=quora] [RUN=folder]"
+
+paraphrase: $(READY)
+	@$(BIN)/paralab paraphrase general $(ARGS) -- "$$TEXT"
 
 train-%: dataset
 	@own="experiments/$*-$$DATASET.yaml"; [ "$$DATASET" != sample -a -f "$$own" ] || own=; \

@@ -115,6 +115,44 @@ def marian(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def llama(tmp_path_factory):
+    """The folder of an untrained decoder-only model, with a chat template."""
+    from tokenizers import ByteLevelBPETokenizer
+    from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+
+    folder, pieces = tmp_path_factory.mktemp("llama"), ByteLevelBPETokenizer()
+    sentences = (text for cluster in build_sample().train for text in cluster)
+    specials = ["<|end|>", "<|turn|>", "<|over|>"]
+    pieces.train_from_iterator(sentences, 600, special_tokens=specials, show_progress=False)
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=pieces._tokenizer,
+        eos_token=specials[0],
+        bos_token=specials[0],
+        unk_token=specials[0],
+        additional_special_tokens=specials[1:],
+        chat_template="{% for m in messages %}<|turn|>{{ m.role }}\n{{ m.content }}<|over|>\n"
+        "{% endfor %}",
+    )
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
+    config = LlamaConfig(
+        vocab_size=len(tokenizer), num_attention_heads=2, initializer_range=0.2, **sizes
+    )
+    torch.manual_seed(0)
+    LlamaForCausalLM(config).save_pretrained(folder)
+    tokenizer.save_pretrained(str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Converted models stay out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("cache")
+        patch.setattr("paralab.inference.ctranslate.cache_dir", lambda: folder)
+        yield
+
+
+@pytest.fixture(scope="session")
 def selector(marian, tmp_path_factory):
     """The folder of an untrained model of entailment."""
     from transformers import AutoTokenizer, BertConfig, BertForSequenceClassification

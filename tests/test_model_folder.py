@@ -50,7 +50,7 @@ def test_a_released_file_that_ends_in_zeros_is_named(name, tmp_path):
 def test_in_a_new_folder_one_wrong_bit_is_named(model, tmp_path):
     method = ModelFolder.open(RELEASED / model).method
     paralab.load(RELEASED / model).save(folder := tmp_path / "model", method, "sample")
-    files = [path for path in folder.rglob("*.*") if path.suffix != ".txt"]
+    files = [path for path in folder.rglob("*.*") if path.suffix not in (".txt", ".md")]
     files.remove(folder / "model.json")
     assert len(files) >= 2
     for path in files:

@@ -1,5 +1,6 @@
 """The table of methods. Their code is imported on use, since torch takes seconds to load."""
 
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -12,10 +13,13 @@ from typing import Any, NamedTuple
 from paralab.config import flatten
 from paralab.data.prepare import open_dataset
 from paralab.errors import ParalabError
+from paralab.hub import download, is_hub_id
 from paralab.inference.paraphraser import Paraphraser
 from paralab.model_folder import ModelFolder
 from paralab.training.recipe import Request
 from paralab.training.settings import RunSettings
+
+GENERAL = Path(__file__).parent / "models" / "general"  # experiments/general/train.py makes it
 
 
 class Method(NamedTuple):
@@ -51,6 +55,7 @@ METHODS = {
     "nearest": Method("paralab.baselines.nearest"),
     "hardmatch": Method("paralab.baselines.hardmatch"),
     "transformer": Method("paralab.baselines.transformer"),
+    "finetune": Method("paralab.baselines.finetune", loader="paralab.inference.pretrained:load"),
     "dips": Method("paralab.baselines.transformer", "DipsSettings"),
     "lbow": Method("paralab.baselines.lbow"),
     "separator": Method("paralab.baselines.separator"),
@@ -103,19 +108,32 @@ def train(name: str, request: Request) -> str | None:
 
 
 def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphraser:
-    """Read a trained model, onto a GPU if there is one.
+    """Read a model, onto a GPU if there is one.
 
-        paralab.load("runs/ruler-sample").paraphrase(["How do I learn Python?"])
+        paralab.load("general").paraphrase(["How do I learn Python?"])
 
     Args:
-        path: A run folder, its `model/`, or "roundtrip", which needs no training.
+        path: One of these. A model folder that exists wins over a name.
+            "general" or "roundtrip", which need no training;
+            a run folder, or its `model/`;
+            "OWNER/NAME", a model folder that someone has put on the Hugging Face Hub;
+            "hf:NAME", any public or local instruction model or sequence-to-sequence model;
+            "http://HOST/v1#MODEL", a model on an OpenAI-compatible server.
         decoding: Overrides its settings of that name, as in {"search.width": 4}, in every preset.
     """
-    overrides = flatten(dict(decoding or {}))
-    if str(path) == "roundtrip" and not Path(path).exists():
+    name, overrides = str(path), flatten(dict(decoding or {}))
+    name = "" if ModelFolder.find(Path(name).expanduser()) else name
+    if name == "roundtrip":
         model = resolve_name("paralab.set2seq.roundtrip:pretrained")(overrides)
+    elif server := re.fullmatch(r"(?is)(https?:)/+(.*)", name):  # a Path has lost a slash
+        model = resolve_name("paralab.inference.server:connect")(
+            "//".join(server.groups()), overrides
+        )
+    elif name.startswith("hf:"):
+        model = resolve_name("paralab.inference.pretrained:prompted")(name[3:], overrides)
     else:
-        folder = replace(ModelFolder.open(path), overrides={"decoding": overrides})
+        place = GENERAL if name == "general" else download(name) if is_hub_id(name) else path
+        folder = replace(ModelFolder.open(place), overrides={"decoding": overrides})
         _refuse_its_own_code(folder)
         model = get_method(folder.method, needs=["load"]).load(folder)
     return replace(model, overridden=frozenset(overrides))

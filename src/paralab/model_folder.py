@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from paralab.config import Settings, build_settings, changed
 from paralab.data.files.file import sha256
 from paralab.errors import ParalabError
+from paralab.hub import model_card
 from paralab.io import staged
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from paralab.models.vocabulary import WordVocabulary
 
 FORMAT_VERSION = 2  # 1 has no checksums, and no S(r) in its rulebook
-CARD = "model.json"
+CARD, README = "model.json", "README.md"
 VOCABULARY = "vocabulary.json"
 WEIGHTS = "weights.safetensors"
 SELECTOR = "./selector"
@@ -37,6 +38,7 @@ class ModelFolder:
     overrides: dict[str, Any] = field(default_factory=dict)  # the user's, for this use alone
     format_version: int = FORMAT_VERSION
     bundle: bool = False  # while it is written: whether public models are copied into it
+    public: set[str] = field(default_factory=set)  # and those that it only names
 
     @staticmethod
     def find(path: Path) -> Path | None:
@@ -50,7 +52,7 @@ class ModelFolder:
             cause = f"it has no {CARD} or model/{CARD}" if given.is_dir() else "no such folder"
             raise ParalabError(
                 f"{given} is not a model: {cause}. Name a finished run, or train one with "
-                "`paralab train ruler`."
+                "`paralab train ruler`. Put hf: before a plain Hugging Face model."
             )
         with _reading(folder / CARD):
             card = json.loads((folder / CARD).read_bytes())
@@ -85,7 +87,8 @@ class ModelFolder:
             yield folder
             card = {"method": method, "trained_on": trained_on, "settings": folder.settings}
             # The text files at the top, like the card itself, are the user's to edit.
-            editable = {file.name for file in draft.glob("*.txt")}
+            editable = {README, *(file.name for file in draft.glob("*.txt"))}
+            folder.write_lines(README, [model_card(method, trained_on, folder.public)])
             card["checksums"] = {k: v for k, v in _checksums(draft).items() if k not in editable}
             folder.write_json(CARD, {"format_version": FORMAT_VERSION, **card})
 
@@ -105,6 +108,7 @@ class ModelFolder:
 
         source = Pretrained.find(name)
         if source.revision and not self.bundle:
+            self.public.add(str(source))
             return str(source)
         save_pretrained(source.model(kind), source.tokenizer(), self.path / place)
         return place

@@ -6,7 +6,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from paralab.augment.augment import Journal, Rewording
+from paralab.augment.augment import Rewording
+from paralab.augment.journal import Journal
 
 MANY = "text,label\n" + "".join(f"text {i},{i % 3}\n" for i in range(200))
 
@@ -98,7 +99,7 @@ def test_the_journal_outlives_a_kill(tmp_path):
 
 def test_two_cannot_share_an_output(augment):
     with Journal.open(Path("out.csv")):
-        assert "Another augmentation" in augment("csv", MANY).err
+        assert "Another command" in augment("csv", MANY).err
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.csv.progress"])

@@ -66,7 +66,7 @@ def test_rules_are_listed_best_first_with_examples(run, paralab_command):
 def test_an_edited_rulebook_takes_effect(run, paralab_command, tmp_path):
     model = shutil.copytree(run / "model", tmp_path / "model")
     (model / "rules.txt").write_text("How do I $1? -> What should I do to $1?\n")
-    out = paralab_command("paraphrase", model, "-n", 3, QUESTION).out
+    out = paralab_command("paraphrase", model, "-n", 3, QUESTION, "--format", "list").out
     assert "What should I do to repair my ThinkPad?  [how do i $1 ? -> what should i do" in out
 
 

@@ -94,7 +94,7 @@ def test_a_method_outside_the_package(package, paralab_command):
     assert "== Scores" in paralab_command(*train, *BRIEF).out
     assert "drop: 0.2" in Path("runs/mine/config.yaml").read_text()
     forget()
-    assert paralab_command(*paraphrase).out.startswith("How do I learn Python?")
+    assert paralab_command(*paraphrase, "--format", "list").out.startswith("How do I learn Python?")
 
     forget()
     inside = shutil.copytree("runs/mine/model", package / "model")

@@ -5,6 +5,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
+from paralab.baselines.finetune import FineTune
+from paralab.data import ParaphraseDataModule
 from paralab.data.sample import build_sample
 
 ROOT = Path(__file__).parents[2]
@@ -36,7 +38,10 @@ def test_the_commands_and_the_program_run(tiny, marian, paralab_command, monkeyp
     quora = tmp_path / "quora_duplicate_questions.tsv"
     quora.write_text("".join(["id\tqid1\tqid2\tquestion1\tquestion2\tis_duplicate\n", *rows]))
     monkeypatch.setattr("paralab.data.corpora.download", lambda *_, **__: quora)
-    monkeypatch.setattr("paralab.set2seq.roundtrip.UNTRAINED", marian)
+    monkeypatch.setattr("paralab.methods.GENERAL", tmp_path / "small")  # its base has 3 GB
+    small = FineTune(marian.back, decoding={"search.width": 2})
+    small.prepare(ParaphraseDataModule(build_sample()))
+    small.save(tmp_path / "small")
     monkeypatch.chdir(tmp_path)
     for name, text in zip(["in.txt", "out.txt"], pairs[0], strict=True):
         Path(name).write_text(text)
@@ -45,7 +50,6 @@ def test_the_commands_and_the_program_run(tiny, marian, paralab_command, monkeyp
     smaller = {
         "ruler": [*tiny("unused")[6:], "--beta.pretrained", "null"],
         "set2seq": f"{set2seq} {brief} --wandb.mode disabled".split(),
-        "roundtrip": ["--preset", "fast"],
     }
 
     lines = [line for block in blocks("sh") for line in block.splitlines() if line]

@@ -40,6 +40,7 @@ def test_the_report_ends_with_commands_that_work(trained, paralab_command, monke
     run, report = trained
     assert report.startswith("== Scores on 60 test items of sample (synthetic)")
     monkeypatch.chdir(run.parents[1])
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)  # they are for a terminal
     for command in report.splitlines()[-2:]:
         result = paralab_command(*shlex.split(command)[1:])
         assert (result.status, " -> " in result.out) == (0, True)

@@ -1,9 +1,6 @@
-import sys
-
 import pytest
 import torch
 
-from paralab.errors import ParalabError
 from paralab.inference.ctranslate import CTranslate2
 from paralab.inference.settings import SearchSettings
 from paralab.models.pretrained import Pretrained
@@ -46,7 +43,9 @@ def test_it_keeps_to_the_common_pieces_and_those_of_its_input(source, translator
     assert written <= {*pieces, *common} and written - set(pieces) and written - set(common)
 
 
-def test_its_absence_is_explained(source, monkeypatch):
-    monkeypatch.setitem(sys.modules, "ctranslate2", None)
-    with pytest.raises(ParalabError, match="pip install ctranslate2"):
-        CTranslate2(source)
+def test_a_public_model_is_converted_once_and_a_folder_each_time(source, marian, monkeypatch):
+    CTranslate2(source)
+    monkeypatch.setattr(CTranslate2, "_convert", lambda *_: pytest.fail("converted again"))
+    CTranslate2(source)
+    with pytest.raises(pytest.fail.Exception):
+        CTranslate2(Pretrained(marian.back))

@@ -1,6 +1,7 @@
 import pytest
 
 from paralab.inference.guard import Guard
+from paralab.text.sentence import Sentence
 from paralab.text.spellings import respelled
 from paralab.text.terms import find_terms
 
@@ -64,7 +65,18 @@ def test_terms_negations_and_directions_must_survive(case):
 def test_an_opening_word_may_change_if_it_is_known_to_be_no_name():
     assert Guard("Explain tides.", is_ordinary=lambda word: False).fault("Describe tides.")
     assert not Guard("Explain tides.").fault("Describe tides.")
+    assert not Guard("Every Monday is long.").fault("Each Monday is long.")
+    assert not Guard("Day-old cakes are cheap.").fault("Stale cakes are cheap.")
     assert not Guard("It'll be hard.").fault("It will be tough.")
+
+
+def test_a_capital_that_only_opens_the_source_is_not_carried_into_the_output():
+    for source, output in [
+        ("We're sorry about it.", "About that, we're sorry."),
+        ("Hand-thrown mug in blue.", "A hand-thrown mug in blue."),
+        ("I'm sorry about it.", "About that, I'm sorry."),
+    ]:
+        assert Sentence(source).recase(Sentence(output)) == output
 
 
 def test_a_kept_phrase_is_found_in_any_case_and_only_whole():

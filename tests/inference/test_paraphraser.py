@@ -12,6 +12,7 @@ from paralab.inference.guard import Masked
 from paralab.inference.paraphraser import Paraphraser
 from paralab.inference.selection import Candidate, Draw
 from paralab.inference.settings import DecodingSettings, SelectionSettings
+from paralab.text.markdown import Marked
 from paralab.text.paragraph import Paragraph
 
 SWAPS = [("big", "large"), ("big", "huge"), ("fast", "quick"), ("Big Ben", "a clock")]
@@ -167,3 +168,136 @@ def test_half_of_a_stand_in_is_refused():
     masked = Masked("Open https://a.example now", str.isascii)
     assert masked.restore("Visit x1 now") and not masked.restore("Visit x1 with x?")
     assert Masked("Is x at https://a.example now", str.isascii).restore("Does x1 have x?")
+
+
+DOCUMENT = """\
+---
+title: A big one
+
+tags: big
+---
+## A big start
+
+Run `big --fast` for the **big version** of the big app. See the [big guide](https://a.example/big)
+if it is fast.
+
+- The *default port* is big.
+    - [ ] It is fast.
+
+> It is big.
+> It is very
+> fast.
+
+```sh
+echo it is big
+```
+
+    It is big.
+
+| It is big | It is fast |
+|---|---|
+
+**It is big.**
+"""
+
+
+@dataclass
+class LastSwapper(Swapper):
+    def draw(self, texts, n, seed):
+        assert not any(mark in text for text in texts for mark in "*[]#|>`\n")
+        written = [[new.join(t.rsplit(old, 1)) for old, new in SWAPS[::2]] for t in texts]
+        return [Draw([Candidate(text, 0.5) for text in own], own) for own in written]
+
+
+REWORDED = (
+    DOCUMENT.replace("big app", "large app")
+    .replace("\nif it is fast", " if it is quick")
+    .replace("port* is big", "port* is large")
+    .replace("] It is fast", "] It is quick")
+    .replace("> It is big.\n> It is very\n> fast.", "> It is large.\n> It is very quick.")
+    .replace("**It is big.**", "**It is large.**")
+)
+
+
+def test_in_markdown_only_the_prose_is_reworded_and_the_marks_come_back(model):
+    [answer] = LastSwapper(decoding=model.decoding).answers([DOCUMENT])
+    assert answer.to_plain() == REWORDED
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_markdown_file_redirected_is_that_file_reworded(
+    model, paralab_command, monkeypatch, tmp_path, ending
+):
+    monkeypatch.setattr("paralab.methods.load", lambda *_: LastSwapper(decoding=model.decoding))
+    (path := tmp_path / "doc.md").write_bytes(DOCUMENT.replace("\n", ending).encode())
+    assert paralab_command("paraphrase", "model", "--input", path) == (0, REWORDED, "")
+
+
+def test_redirected_text_has_a_line_for_each_line(model, paralab_command, monkeypatch, tmp_path):
+    monkeypatch.setattr("paralab.methods.load", lambda *_: model)
+    (path := tmp_path / "in.txt").write_text("It is fast.\n\n  It is fast.\nIt is small.\n")
+    result = paralab_command("paraphrase", "model", "--input", path)
+    assert (
+        result.out == "It is quick.\n\n  It is quick.\nIt is small.\n" and "Input 4" in result.err
+    )
+    two = paralab_command("paraphrase", "model", "It is big.", "-n", 2).out
+    assert sorted(two.strip().split("\t")) == ["It is huge.", "It is large."]
+    listed = paralab_command("paraphrase", "model", "It is fast.", "--format", "list").out
+    assert listed == "It is fast.\n  It is quick.\n"
+
+
+def test_marked_words_stay_as_they_are(model):
+    [answer, heading] = model.answers(["It is *big* and fast.", "# It is big"], n=5)
+    assert texts(answer) == ["It is *big* and quick."] and "no prose" in heading.shortfall
+
+
+def test_indented_paragraphs_are_no_code(model):
+    [answer] = model.answers(["    It is fast.\n\n    So is it fast?"])
+    assert answer.to_plain() == "    It is quick.\n\n    So is it quick?"
+
+
+@given(st.text("ab .!*_[]()`#>-|\\\n\r\t", max_size=40))
+def test_any_markdown_is_whole_after_its_sentences_are_put_back(text):
+    paragraph = Paragraph(text)
+    assert paragraph.join(paragraph.sentences) == text.strip()
+    for sentence in paragraph.sentences:
+        marked = Marked(sentence)
+        assert "\n" in sentence or marked.restore(marked.text) in (sentence, None)
+
+
+@pytest.mark.parametrize("preset", ["best", "paper"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        ":::tip\nIt is fast.\n:::",
+        "Run this fast:\n    rm -r build\n    make all",
+        "**Name:** a fast one\n**Size:** ten metres",
+        "Term\n: A fast one.",
+        "- A fast cat.\n- A fast dog.\n\n| a | b |\n|---|---|",
+        "It calls __init__ fast.",
+        "It is ~~slow~~ fast <!-- a note --> now.",
+        "It is fast.[^1] So is *that*.",
+        "<p>It is fast.</p>",
+        "# of fast cars is all I need.",
+    ],
+)
+def test_what_gives_a_text_its_shape_survives(text, preset):
+    @dataclass
+    class Quickener(Paraphraser):
+        def draw(self, texts, n, seed):
+            return [Draw.of([Candidate(t.replace("fast", "quick"), 0.5)]) for t in texts]
+
+    model = Quickener(decoding=DecodingSettings(selection=SelectionSettings(selector=None)))
+    assert texts(*model.answers([text], preset=preset)) == [text.replace("fast", "quick")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Click [here](a.md) to be fast, or [here](b.md) to be slow.",
+        "The fast sum is\n$$\na + b\n$$\nfor all rows.",
+        "It is fast if x is\n    > 5 today.",
+    ],
+)
+def test_what_could_come_back_wrong_is_left_alone(model, text):
+    assert not texts(*model.answers([text]))

@@ -37,8 +37,12 @@ def model(request):
     return model
 
 
+def to_source(pieces):
+    return [piece + 1 for piece in pieces]
+
+
 def batch(network):
-    sources = list(map(network.to_source, SOURCES))
+    sources = list(map(to_source, SOURCES))
     return pad(sources), pad(list(map(network.to_target, TARGETS, sources)))
 
 
@@ -73,7 +77,7 @@ def test_stepping_gives_the_same_losses_while_rows_branch_and_end(model):
 @torch.no_grad()
 def test_outputs_that_share_their_steps_keep_their_own_losses(model):
     network, inputs = FineTuned(model, COMMON), torch.tensor([0, 1, 0, 0])
-    sources = list(map(network.to_source, SOURCES))
+    sources = list(map(to_source, SOURCES))
     pieces = [*TARGETS, [0, 8, END], [0, 11, 5, END]]
     targets = [network.to_target(row, sources[i]) for row, i in zip(pieces, inputs, strict=True)]
     expected = network(pad(sources)[inputs], pad(targets)).sum(1) / (pad(targets) > 0).sum(1)
@@ -83,7 +87,7 @@ def test_outputs_that_share_their_steps_keep_their_own_losses(model):
 
 def test_tokens_turn_back_into_pieces_and_an_unwritable_one_costs_nothing(model):
     network = FineTuned(model, COMMON)
-    source = network.to_source(SOURCES[0])
+    source = to_source(SOURCES[0])
     assert network.to_pieces(network.to_target(TARGETS[0], source), source) == TARGETS[0]
     [losses] = network(pad([source]), pad([network.to_target([11, 5], source)]))
     assert losses[0] == 0 < losses[1]

@@ -29,12 +29,12 @@ def folder(model, tmp_path):
 
 
 def test_a_model_folder_stands_alone_and_reloads_whole(model, folder, tmp_path):
-    assert {path.suffix for path in folder.iterdir()} == {".json", ".safetensors", ".txt"}
+    assert {path.suffix for path in folder.iterdir()} == {".json", ".md", ".safetensors", ".txt"}
     assert not any(str(tmp_path).encode() in path.read_bytes() for path in folder.iterdir())
     loaded = paralab.load(shutil.move(folder, tmp_path / "elsewhere"))
     assert (loaded.size, loaded.decoding) == (model.size, model.decoding)
     assert loaded.rules.entries == model.rules.entries
-    assert loaded.generator.vocabulary.spelling == model.generator.vocabulary.spelling
+    assert loaded.generator.vocabulary.spelling == model.vocabulary.spelling
     torch.testing.assert_close(
         loaded.generator.network.state_dict(), model.generator.network.state_dict()
     )

@@ -55,6 +55,9 @@ def test_faults(source, output, expected):
         ("Is the US big?", "Is the US large, in your view?"),
         ("Is vitamin A in eggs?", "Do eggs have vitamin A inside?"),
         ("I have a apple.", "I own a apple."),
+        ("Do not use it in a bath.", "In a bath, do not use it."),
+        ("I will call if it rains.", "Should it rain, I will call."),
+        ("It is clear, though weak.", "While the thing is weak, it is clear."),
         ("A man riding a horse.", "A man on horseback."),
     ],
 )

@@ -1,25 +1,21 @@
-"""A file, written again with paraphrases after each of its rows.
+"""A file, written again with paraphrases after each of its rows."""
 
-A journal beside the output keeps the finished batches, so that a stopped command can go on.
-"""
-
-import json
 import logging
 import random
-import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import count, islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from tqdm import tqdm
 
 from paralab import methods
 from paralab.augment.formats import Document, Version
+from paralab.augment.journal import Journal
 from paralab.config import require
 from paralab.data.files.file import sha256
 from paralab.errors import ParalabError
@@ -32,7 +28,7 @@ from paralab.text.words import strict_key
 log = logging.getLogger(__name__)
 
 ROWS_SAVED_TOGETHER = 64
-_APPLICATION = 0x50415241  # "PARA", which tells a journal from another program's database
+_PATIENCE = ("requests=", "retries=", "timeout=")  # with a server
 
 # A text's paraphrases with their scores, and why it has none.
 Found = tuple[list[tuple[str, float]], str]
@@ -43,7 +39,7 @@ class Rewording:
     """The paraphrases to add.
 
     Args:
-        model: A run folder, its model/, or the word roundtrip.
+        model: A run folder, or any other name that `paralab.load` takes.
         n: The most paraphrases of each text.
         seed: Repeats any sampling.
         sample: Draw each paraphrase apart, by sampling, from a word set of its own.
@@ -77,6 +73,12 @@ class Rewording:
         return {"preset": self.preset, "novelty": self.novelty, "keep": self.keep}
 
     @property
+    def request(self) -> dict[str, Any]:
+        """All that bears on the result, and so may not change after a stop."""
+        decoding = [setting for setting in self.decoding if not setting.startswith(_PATIENCE)]
+        return asdict(self) | {"model": _identity(self.model), "decoding": decoding}
+
+    @property
     def overrides(self) -> dict[str, str]:
         sampling = {"search.strategy": "sample"}
         if self.preset == "paper":  # which would give the likeliest of several samples
@@ -100,115 +102,24 @@ class Summary:
         return "\n".join(lines)
 
 
-class Journal:
-    """The work so far, in SQLite, which survives a kill, locks out others and keeps memory flat."""
-
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-
-    @classmethod
-    @contextmanager
-    def open(cls, out: Path) -> Iterator[Self]:
-        """It is removed on success, and on a failure that leaves nothing to go on from."""
-        path = Path(f"{out}.progress")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with _explained(path), closing(sqlite3.connect(path, 0, isolation_level=None)) as database:
-            journal = cls(database)
-            journal._lock()
-            try:
-                yield journal
-            except BaseException:
-                if journal._batches():
-                    log.info("The same command goes on from here; %s has the work so far.", path)
-                else:
-                    database.close()
-                    path.unlink()
-                raise
-        path.unlink()
-
-    def require(self, request: dict[str, Any], out: Path) -> None:
-        """Any work so far must have been done for this very request."""
-        if not self._batches():
-            self._database.execute("REPLACE INTO work VALUES (-1, ?)", [json.dumps(request)])
-        before = self._read(-1)
-        if differences := [
-            f"the {name} has changed"
-            if name in ("input", "model")
-            else f"{name} was {json.dumps(before.get(name))} and is now {json.dumps(value)}"
-            for name, value in request.items()
-            if before.get(name) != value
-        ]:
-            raise ParalabError(
-                f"An augmentation into {out} was stopped, and {'; '.join(differences)}. Repeat "
-                f"its command, or remove {out}.progress to start anew."
-            )
-
-    def batch(self, number: int, make: Callable[[], Any]) -> Any:
-        """What `make` gave for this batch, now or before a stop."""
-        if self._read(number) is None:
-            self._database.execute("INSERT INTO work VALUES (?, ?)", [number, json.dumps(make())])
-        return self._read(number)
-
-    def is_new(self, key: str) -> bool:
-        """True the first time that this process asks."""
-        return bool(self._database.execute("INSERT OR IGNORE INTO seen VALUES (?)", [key]).rowcount)
-
-    def _lock(self) -> None:
-        run = self._database.execute
-        run("PRAGMA locking_mode = EXCLUSIVE")
-        run("BEGIN EXCLUSIVE")
-        [application], [tables] = (
-            run(query).fetchone()
-            for query in ("PRAGMA application_id", "SELECT count(*) FROM sqlite_master")
-        )
-        if tables and application != _APPLICATION:
-            raise sqlite3.DatabaseError("it is not paralab's")
-        run(f"PRAGMA application_id = {_APPLICATION}")
-        run("CREATE TABLE IF NOT EXISTS work (number INTEGER PRIMARY KEY, json TEXT)")
-        run("CREATE TEMP TABLE seen (key TEXT PRIMARY KEY) WITHOUT ROWID")
-        run("COMMIT")
-
-    def _batches(self) -> int:
-        return self._database.execute("SELECT count(*) FROM work WHERE number >= 0").fetchone()[0]
-
-    def _read(self, number: int) -> Any:
-        found = self._database.execute(
-            "SELECT json FROM work WHERE number = ?", [number]
-        ).fetchone()
-        return found and json.loads(found[0])
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        if "locked" in str(error):
-            raise ParalabError(f"Another augmentation is using {path}. Wait for it.") from error
-        raise ParalabError(
-            f"Cannot keep the progress in {path}: {error}. Check the disk and the folder, or "
-            "name another --out."
-        ) from error
-
-
 def augment(document: Document, how: Rewording) -> Summary:
     """The outputs appear once they are whole. After a stop, the same call goes on."""
     _require_free(document)
-    out, digests = document.outputs[0], _digests(document.inputs)
+    out, digests = document.outputs[0], digests_of(document.inputs)
     with Journal.open(out) as journal, ExitStack() as stack:
         place = {key: getattr(document.column, key) for key in ("sheet", "header")}
-        place |= {"column": document.column.name, "model": _identity(how.model)}
-        journal.require({"input": digests, **asdict(how), **place}, out)
+        place |= {"column": document.column.name}
+        journal.require({"input": digests, **how.request, **place}, out)
         summary = Summary(_survey(document, how, journal))
         model = methods.load(how.model, how.overrides)
         staging = [stack.enter_context(staged(_tidied(path))) for path in document.outputs]
         rows = _versions(document, model, how, journal, summary)
-        with _without_warnings(), tqdm(rows, "augmenting", summary.originals, unit=" rows") as bar:
+        with without_warnings(), tqdm(rows, "augmenting", summary.originals, unit=" rows") as bar:
             try:
                 document.write(iter(bar), staging)
             except OSError as error:
                 raise ParalabError(f"Cannot write {out}: {error.strerror or error}.") from error
-        if _digests(document.inputs) != digests:
+        if digests_of(document.inputs) != digests:
             raise ParalabError(
                 f"{document.inputs[0]} was changed meanwhile, so nothing is written."
             )
@@ -222,7 +133,7 @@ def _survey(document: Document, how: Rewording, journal: Journal) -> int:
     for text in document.texts():
         journal.is_new(strict_key(text))
         rows, first = rows + 1, first or text.strip()
-    with _without_warnings():
+    with without_warnings():
         document.check(rows * (how.originals + how.n))
     if not first:
         where = f" in the column {document.column.name!r}" if document.column.name else ""
@@ -275,11 +186,11 @@ def _require_free(document: Document) -> None:
 
 def _identity(model: str) -> str:
     """A folder's content, wherever it lies, or else the name."""
-    folder = Path(model).expanduser()
+    folder = Path(model.removeprefix("hf:")).expanduser()
     return fingerprint(folder) if folder.is_dir() else model
 
 
-def _digests(paths: Sequence[Path]) -> list[str]:
+def digests_of(paths: Sequence[Path]) -> list[str]:
     for path in paths:
         if not path.is_file():  # a pipe could be read only once
             raise ParalabError(f"{path} is not a file. Check the path.")
@@ -295,7 +206,7 @@ def _tidied(path: Path) -> Path:
 
 
 @contextmanager
-def _without_warnings() -> Iterator[None]:
+def without_warnings() -> Iterator[None]:
     """For each reading of the input after the first."""
     logger = logging.getLogger("paralab.data.files")
     level = logger.level

@@ -65,8 +65,8 @@ def load(folder: ModelFolder) -> GeneratorParaphraser:
 
 def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:
     module = Separator(None, asdict(settings.separator), **settings.arguments)
-    generator = fit_separator(module, data, run, settings.stage, run.method).generator
-    words, size = generator.vocabulary, settings.network
+    module = fit_separator(module, data, run, settings.stage, run.method)
+    words, size, generator = module.vocabulary, settings.network, module.generator
     return finish(
         GeneratorParaphraser(words, size, generator, decoding=settings.decoding), data, run
     )

@@ -47,10 +47,11 @@ def _parse(arguments: Sequence[str]) -> Namespace:
     verbs = parser.add_subparsers(required=True, metavar="VERB")
     datasets.add_prepare(verbs)
     models.add_verbs(verbs)
+    datasets.add_distil(verbs)
     datasets.add_augment(verbs)
     scoring.add_scoring(verbs)
     scoring.add_comparing(verbs)
-    if not arguments or arguments[0] not in ("paraphrase", "augment", "evaluate"):
+    if not arguments or arguments[0] not in ("paraphrase", "distil", "augment", "evaluate"):
         return parser.parse_args(arguments)
     verb = verbs.choices[arguments[0]]
     flags = {word.split("=")[0] for word in arguments if word.startswith("--decoding.")}

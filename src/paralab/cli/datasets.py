@@ -1,4 +1,4 @@
-"""paralab prepare, augment and augment-nmt"""
+"""paralab prepare, distil, augment and augment-nmt"""
 
 from argparse import BooleanOptionalAction, Namespace
 from typing import Any
@@ -58,6 +58,28 @@ def _prepare(options: Namespace) -> None:
     print(summary(dataset))
 
 
+def add_distil(verbs: Any) -> None:
+    purpose = "make a dataset of a model's checked paraphrases"
+    verb = verbs.add_parser("distil", help=purpose, epilog=DECODING_HELP)
+    verb.set_defaults(verb=_distil, sample=False, balance=False)
+    flag = verb.add_argument
+    flag("model", metavar="MODEL", help=MODEL_HELP)
+    flag("--input", type=user_path, metavar="FILE", required=True, help="lines, a table, Markdown")
+    flag("--out", type=user_path, metavar="DIR", default="data/distilled", help="a new folder")
+    flag("--column", metavar="NAME", help="of a table, by name or number")
+    add_table_flags(verb)
+    flag("-n", type=int, default=3, help="the most paraphrases of each sentence")
+    flag("--seed", type=int, default=0, help="decides the split, and repeats any sampling")
+    add_preset_flags(verb)
+    flag("--keep", metavar="PHRASE", action="append", default=[], help=KEEP_HELP)
+
+
+def _distil(options: Namespace) -> None:
+    from paralab.augment.distil import distil
+
+    print(summary(distil(_column(options), options.out, _rewording(options))))
+
+
 def add_augment(verbs: Any) -> None:
     verb = verbs.add_parser("augment", help="add paraphrases to a file", epilog=DECODING_HELP)
     verb.set_defaults(verb=_augment)
@@ -94,14 +116,25 @@ def add_augment(verbs: Any) -> None:
 
 
 def _augment(options: Namespace) -> None:
-    from paralab.augment.augment import Rewording, augment
+    from paralab.augment.augment import augment
     from paralab.augment.formats import open_document
+
+    document = open_document(_column(options), options.out, options.parallel)
+    print(augment(document, _rewording(options)))
+
+
+def _column(options: Namespace) -> Column:
+    return Column(options.input, name=options.column, sheet=options.sheet, header=options.header)
+
+
+def _rewording(options: Namespace) -> Any:
+    from paralab.augment.augment import Rewording
 
     sample, balance = (
         bool(options.parallel) if given is None else given
         for given in (options.sample, options.balance)
     )
-    how = Rewording(
+    return Rewording(
         model=options.model,
         n=options.n,
         seed=options.seed,
@@ -112,8 +145,6 @@ def _augment(options: Namespace) -> None:
         keep=options.keep,
         decoding=sorted(f"{name}={value}" for name, value in options.decoding.items()),
     )
-    column = Column(options.input, name=options.column, sheet=options.sheet, header=options.header)
-    print(augment(open_document(column, options.out, options.parallel), how))
 
 
 def _augment_nmt(options: Namespace) -> None:

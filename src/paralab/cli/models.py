@@ -4,6 +4,7 @@ import logging
 import sys
 from argparse import REMAINDER, ArgumentParser, Namespace
 from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,18 @@ from paralab.cli.arguments import add_table_flags
 from paralab.data.files.columns import Column
 from paralab.data.files.file import STDIN
 from paralab.errors import ParalabError
+from paralab.inference.paraphraser import Answer
 from paralab.inference.settings import PRESETS
 from paralab.model_folder import ModelFolder
 from paralab.ruler.rulebook import Rulebook, rule_json, rule_table
+from paralab.text import markdown
 from paralab.text.words import split_words
 from paralab.training.recipe import parse_request
 
 log = logging.getLogger(__name__)
 
 
-MODEL_HELP = "a run folder, its model/, or the word roundtrip"
+MODEL_HELP = "general, roundtrip, a run folder, a Hub id, hf:NAME, or a server's URL#MODEL"
 PRESET_HELP = "paper selects nothing; fast needs no second model; best, the default, checks meaning"
 KEEP_HELP = "leave it as it is; repeatable"
 DECODING_HELP = "--decoding.NAME VALUE overrides a setting; `paralab train METHOD --help` has them."
@@ -46,7 +49,7 @@ def add_verbs(verbs: Any) -> None:
     verb.add_argument(
         "texts", metavar="TEXT", nargs="*", default=[], help="a sentence or a paragraph"
     )
-    verb.add_argument("--input", metavar="FILE", help="lines or a table; else standard input")
+    verb.add_argument("--input", metavar="FILE", help="lines, a table or Markdown; else stdin")
     verb.add_argument("--column", metavar="NAME", help="of a table, by name or number")
     add_table_flags(verb)
     verb.add_argument("-n", type=int, default=1, help="paraphrases of each text")
@@ -58,7 +61,8 @@ def add_verbs(verbs: Any) -> None:
         ("--ban-rule", "RULE", "give none that follows it; repeatable"),
     ]:
         verb.add_argument(flag, metavar=metavar, action="append", default=[], help=purpose)
-    verb.add_argument("--format", choices=["text", "jsonl"], default="text")
+    purpose = "text is list on a terminal, and elsewhere the paraphrases alone"
+    verb.add_argument("--format", choices=["text", "list", "jsonl"], default="text", help=purpose)
 
     verb = verbs.add_parser("rules", help="list a model's rules, best first")
     verb.set_defaults(verb=_rules)
@@ -86,7 +90,7 @@ def _dashboard(options: Namespace) -> None:
 
 
 def _paraphrase(options: Namespace) -> None:
-    texts = _texts(options)
+    places, texts = _texts(options)
     answers = methods.load(options.model, options.decoding).answers(
         texts,
         options.n,
@@ -97,10 +101,12 @@ def _paraphrase(options: Namespace) -> None:
         rules=options.rule,
         ban_rules=options.ban_rule,
     )
-    for number, answer in enumerate(answers, start=1):
-        if answer.shortfall:
-            log.warning("Input %d: %s.", number, answer.shortfall)
-        print(answer.to_json() if options.format == "jsonl" else answer.to_text(), flush=True)
+    text = Answer.to_text if sys.stdout.isatty() else Answer.to_plain
+    write = {"text": text, "list": Answer.to_text, "jsonl": Answer.to_json}[options.format]
+    for answer, place in zip(answers, places, strict=False):
+        if answer.shortfall and place:
+            log.warning("%s: %s.", place, answer.shortfall)
+        print(write(answer), flush=True)
 
 
 def _rules(options: Namespace) -> None:
@@ -119,13 +125,20 @@ def _rules(options: Namespace) -> None:
         print(rule_table(entries, options.match))
 
 
-def _texts(options: Namespace) -> Iterable[str]:
+def _texts(options: Namespace) -> tuple[Iterable[str | None], Iterable[str]]:
+    """What a warning calls each text, and the texts."""
+    numbered = (f"Input {number}" for number in count(1))
     if options.texts and options.input:
         raise ParalabError("Give texts or --input, not both.")
     if options.texts:
-        return options.texts
+        return numbered, options.texts
     if options.input is None and sys.stdin.isatty():
         raise ParalabError("Give a text to reword, or a file of them with --input.")
     path = STDIN if options.input in (None, "-") else Path(options.input)
     column = Column(path, name=options.column, sheet=options.sheet, header=options.header)
-    return (texts[0] for texts in column.read())
+    texts = (texts[0] for texts in column.read())
+    if column.is_lines and column.file.suffix in markdown.SUFFIXES:
+        blocks = dict(markdown.blocks(list(texts)))
+        places = (f"Line {n}" if any(markdown.prose(text)) else None for n, text in blocks.items())
+        return places, blocks.values()
+    return numbered, texts

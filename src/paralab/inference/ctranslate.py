@@ -1,79 +1,152 @@
-"""Greedy and beam search in CTranslate2, an optional runtime for CPUs, with 8-bit weights."""
+"""Greedy and beam search in CTranslate2, a runtime for CPUs, with 8-bit weights."""
 
-from collections.abc import Sequence
+import hashlib
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
+from filelock import FileLock
 
+from paralab.data.files.file import cache_dir
 from paralab.errors import ParalabError
 from paralab.inference.search import Hypothesis
 from paralab.inference.settings import SearchSettings
+from paralab.io import is_partial, remove, staged
+from paralab.model_folder import fingerprint
+from paralab.models.devices import best_device
+from paralab.models.lora import merged
 from paralab.models.pretrained import Pretrained, quietly
+
+log = logging.getLogger(__name__)
+
+
+def takes(settings: SearchSettings, config: Any) -> bool:
+    """Whether this search, of a model with this config, is CTranslate2's."""
+    if settings.runtime == "torch" or settings.strategy not in ("greedy", "beam"):
+        return False
+    if settings.runtime == "ctranslate2":
+        return True
+    from ctranslate2.converters.transformers import _MODEL_LOADERS  # it has no public list
+
+    return best_device().type == "cpu" and type(config).__name__ in _MODEL_LOADERS
 
 
 class CTranslate2:
-    def __init__(self, source: Pretrained, common: Sequence[int] = (), kind: str = "int8") -> None:
+    def __init__(
+        self,
+        source: Pretrained,
+        common: Sequence[int] = (),
+        kind: str = "int8",
+        adapter: Path | None = None,
+    ) -> None:
         """With `common`, it writes only those pieces and the ones in a batch's inputs."""
-        try:
-            import ctranslate2
-        except ImportError:
-            raise ParalabError(
-                "This runtime is not installed. Run `pip install ctranslate2`."
-            ) from None
-        self.tokenizer, self._restricted = source.tokenizer(), bool(common)
-        converter = ctranslate2.converters.TransformersConverter(str(source.folder()))
+        import ctranslate2
+
+        self.source, self.adapter, self.common, self.kind = source, adapter, common, kind
+        self.tokenizer, self._is_causal = source.tokenizer(), not source.config().is_encoder_decoder
+        runner = ctranslate2.Generator if self._is_causal else ctranslate2.Translator
+        with self._converted(ctranslate2.__version__) as folder:
+            threads = torch.get_num_threads()
+            self._runner = runner(str(folder), "cpu", compute_type=kind, intra_threads=threads)
+
+    def search(
+        self,
+        sources: Sequence[Sequence[int]],
+        limits: Sequence[int],
+        settings: SearchSettings,
+        end: int | None = None,
+        shared: int = 0,
+    ) -> list[list[Hypothesis]]:
+        """As `search.search`, in the model's own pieces. The first `shared` are read only once."""
+        width = 1 if settings.strategy == "greedy" else settings.width
+        end = self.tokenizer.eos_token_id if end is None else end
+        rows = [self.tokenizer.convert_ids_to_tokens(list(pieces)) for pieces in sources]
+        options = {
+            "max_batch_size": 32,  # it sorts them by length
+            "beam_size": width,
+            "num_hypotheses": width,
+            "length_penalty": settings.length_penalty,
+            "end_token": [self.tokenizer.convert_ids_to_tokens(end)],
+            "return_scores": True,
+            "return_end_token": True,
+        }
+        if self._is_causal:
+            results = self._runner.generate_batch(
+                [row[shared:] for row in rows],
+                static_prompt=rows[0][:shared],
+                max_length=max(limits),
+                include_prompt_in_result=False,
+                **options,
+            )
+            written = [result.sequences_ids for result in results]
+        else:
+            results = self._runner.translate_batch(
+                rows,
+                max_decoding_length=max(limits),
+                use_vmap=bool(self.common),
+                disable_unk=not self.common,
+                **options,
+            )
+            written = [map(self.tokenizer.convert_tokens_to_ids, r.hypotheses) for r in results]
+        return [
+            [
+                Hypothesis(pieces[:-1], score * len(pieces) ** settings.length_penalty)
+                for pieces, score in zip(beam, result.scores, strict=True)
+                if pieces[-1:] == [end] and len(pieces) <= limit
+            ]
+            for beam, result, limit in zip(written, results, limits, strict=True)
+        ]
+
+    @contextmanager
+    def _converted(self, version: str) -> Iterator[Path]:
+        """A public model's copy is kept in the cache. One in a folder may change at any time."""
+        if not self.source.revision:
+            with TemporaryDirectory() as scratch:
+                self._convert(Path(scratch, "model"))
+                yield Path(scratch, "model")
+            return
+        adapter = self.adapter and fingerprint(self.adapter)
+        made_of = [self.source.folder().name, adapter, list(self.common), self.kind, version]
+        key = hashlib.sha256(repr(made_of).encode()).hexdigest()[:16]
+        folder = cache_dir() / "ctranslate2" / f"{Path(self.source.location).name}-{key}"
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder.parent / "lock"):
+                for left in filter(is_partial, folder.parent.iterdir()):  # by a killed process
+                    remove(left)
+                if not folder.exists():
+                    log.info(
+                        "Converting %s for the CPU, once, into %s", self.source.location, folder
+                    )
+                    with staged(folder) as draft:
+                        self._convert(draft)
+        yield folder
+
+    def _convert(self, folder: Path) -> None:
+        from ctranslate2.converters import TransformersConverter
+
+        converter = TransformersConverter(str(self.source.folder()))
         # Our own loading keeps to the revision, and reads no pickle.
-        converter.load_model = lambda *_, **__: source.model()
+        converter.load_model = lambda *_, **__: merged(self.source, self.adapter)
         converter.load_tokenizer = lambda *_, **__: self.tokenizer
         with TemporaryDirectory() as scratch, quietly():
             try:
-                folder = converter.convert(
-                    f"{scratch}/model", self._vocabulary_map(common, scratch)
-                )
-            except (ValueError, KeyError, NotImplementedError) as error:
-                raise ParalabError(f"CTranslate2 cannot run {source.location}: {error}") from error
-            self._translator = ctranslate2.Translator(
-                folder, "cpu", compute_type=kind, intra_threads=torch.get_num_threads()
-            )
+                converter.convert(str(folder), self._vocabulary_map(scratch), self.kind)
+            except (ValueError, KeyError, AttributeError, NotImplementedError) as error:
+                raise ParalabError(
+                    f"CTranslate2 cannot run {self.source.location}: {error}. Add "
+                    "--decoding.search.runtime torch."
+                ) from error
 
-    def search(
-        self, sources: Sequence[Sequence[int]], limits: Sequence[int], settings: SearchSettings
-    ) -> list[list[Hypothesis]]:
-        """As `search.search`, in the model's own pieces."""
-        width = 1 if settings.strategy == "greedy" else settings.width
-        results = self._translator.translate_batch(
-            [self.tokenizer.convert_ids_to_tokens(list(pieces)) for pieces in sources],
-            max_batch_size=32,  # it sorts them by length
-            beam_size=width,
-            num_hypotheses=width,
-            length_penalty=settings.length_penalty,
-            max_decoding_length=max(limits),
-            use_vmap=self._restricted,
-            disable_unk=not self._restricted,
-            return_scores=True,
-            return_end_token=True,
-        )
-        return [
-            self._ended(result, limit, settings.length_penalty)
-            for result, limit in zip(results, limits, strict=True)
-        ]
-
-    def _ended(self, result: Any, limit: int, penalty: float) -> list[Hypothesis]:
-        return [
-            Hypothesis(
-                self.tokenizer.convert_tokens_to_ids(pieces[:-1]), score * len(pieces) ** penalty
-            )
-            for pieces, score in zip(result.hypotheses, result.scores, strict=True)
-            if pieces[-1:] == [self.tokenizer.eos_token] and len(pieces) <= limit
-        ]
-
-    def _vocabulary_map(self, common: Sequence[int], folder: str) -> str | None:
+    def _vocabulary_map(self, folder: str) -> str | None:
         """Its first line has what is always allowed, and each other what a piece allows."""
-        if not common:
+        if not self.common:
             return None
-        lines = ["\t" + " ".join(self.tokenizer.convert_ids_to_tokens(list(common)))]
+        lines = ["\t" + " ".join(self.tokenizer.convert_ids_to_tokens(list(self.common)))]
         lines += (f"{piece}\t{piece}" for piece in self.tokenizer.get_vocab())
         (path := Path(folder, "vmap.txt")).write_text("\n".join(lines), encoding="utf-8")
         return str(path)

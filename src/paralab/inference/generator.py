@@ -3,7 +3,6 @@
 import math
 import random
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -13,25 +12,23 @@ import torch
 from torch import Tensor
 
 from paralab.data.batching import map_by_length
-from paralab.data.pairs import Corpus
-from paralab.errors import ParalabError
-from paralab.inference.ctranslate import CTranslate2
 from paralab.inference.paraphraser import Paraphraser, refuse_by_length, refuse_unknown_words
-from paralab.inference.search import Dips, forced_losses, search
+from paralab.inference.search import Dips, search
 from paralab.inference.selection import Candidate, Draw
 from paralab.inference.settings import GeneratorDecodingSettings, SearchSettings
 from paralab.model_folder import ModelFolder
-from paralab.models.devices import best_device, device_of, quickest_dtype
-from paralab.models.pretrained import Pretrained, save_pretrained
+from paralab.models.devices import device_of
 from paralab.models.separator import Separator, SeparatorSettings
-from paralab.models.seq2seq import FineTuned
 from paralab.models.transformer import NetworkSettings
-from paralab.models.vocabulary import BOS, EOS, PAD, SEP, Example, Pieces, WordVocabulary, pad
+from paralab.models.vocabulary import BOS, EOS, PAD, SEP, Example, WordVocabulary, pad
+from paralab.text.language import is_foreign
 from paralab.text.sentence import Sentence
 from paralab.text.words import Words, split_words
 
 # What an output may have beyond the length of its source or its draft.
 EXTRA_TOKENS = 12
+COMMONEST = 100  # words of a vocabulary, which show its language
+MAX_TOKENS = 240  # with a draft, that fits the 512 positions of the smaller pretrained models
 ROWS_SCORED_TOGETHER, LENGTH_SPREAD = 64, 1.2
 
 
@@ -51,7 +48,23 @@ class TextGenerator(ABC):
     """A network, and the way between its tokens and text."""
 
     network: Any  # an nn.Module that gives each target token's loss, and a Stepper
-    vocabulary: WordVocabulary
+
+    def draw(
+        self, texts: Sequence[str], settings: GeneratorDecodingSettings, n: int, seed: int
+    ) -> list[Draw]:
+        """With no drafts."""
+        prompts = [Prompt.plain(Sentence(text)) for text in texts]
+        draws = list(map(Draw.of, self.write(prompts, settings.search.widened(n), seed)))
+        if settings.beam:
+            beam = replace(settings.search, strategy="beam", width=settings.beam)
+            for draw, likely in zip(draws, self.write(prompts, beam, seed), strict=True):
+                draw.candidates.extend(likely)
+        return draws
+
+    def too_long(self, text: str) -> str | None:
+        tokens = self.length(Prompt.plain(Sentence(text)))
+        too_many = f"it has {tokens} word pieces, and this model takes at most {MAX_TOKENS}"
+        return too_many if tokens > MAX_TOKENS else None
 
     def write(
         self, prompts: Sequence[Prompt], settings: SearchSettings, seed: int
@@ -212,115 +225,6 @@ class ExemplarGenerator(WordGenerator):
         return self.vocabulary.rare_words(prompt.source.words)
 
 
-GENERATOR, PIECES = "generator", "pieces.json"
-LOOSE = "related: "
-
-
-class PieceGenerator(TextGenerator):
-    """A fine-tuned model, over its own pieces."""
-
-    network: FineTuned
-
-    def __init__(
-        self,
-        network: FineTuned,
-        vocabulary: WordVocabulary,
-        pieces: Pieces,
-        saved: Pretrained | None = None,
-    ) -> None:
-        self.network, self.vocabulary, self.pieces, self._saved = network, vocabulary, pieces, saved
-
-    @staticmethod
-    def common_pieces(source: Pretrained, corpus: Corpus, count: int) -> list[int]:
-        """The piece that ends a text, and then those that most of the corpus's clusters use."""
-        pieces, uses = Pieces(source.tokenizer()), Counter[int]()
-        for cluster in corpus.clusters:
-            uses.update(set().union(*pieces.targets([corpus.texts[words] for words in cluster])))
-        del uses[pieces.end], uses[pieces.tokenizer.unk_token_id]
-        return [pieces.end, *sorted(uses, key=lambda piece: (-uses[piece], piece))[:count]]
-
-    @classmethod
-    def to_fine_tune(
-        cls, source: Pretrained, common: Sequence[int], vocabulary: WordVocabulary, dropout: bool
-    ) -> Self:
-        model, pieces = source.model(), Pieces(source.tokenizer())
-        if None in (pieces.end, model.generation_config.decoder_start_token_id):
-            raise ParalabError(f"{source.location} names no token to start or end a text with.")
-        return cls(FineTuned(model, common, dropout), vocabulary, pieces)
-
-    @staticmethod
-    def is_in(folder: ModelFolder) -> bool:
-        return (folder.path / PIECES).exists() or (folder.path / GENERATOR).exists()
-
-    @classmethod
-    def load(cls, folder: ModelFolder, vocabulary: WordVocabulary) -> Self:
-        saved, device = Pretrained(str(folder.path / GENERATOR)), best_device()
-        # Forked, so that loading leaves the caller's random numbers alone.
-        with folder.reading(PIECES), torch.random.fork_rng(devices=[]):
-            tuned = FineTuned(saved.model(), list(map(int, folder.read_json(PIECES))))
-        tuned.to(device, quickest_dtype(device)).eval()
-        return cls(tuned, vocabulary, Pieces(saved.tokenizer()), saved)
-
-    def write(
-        self, prompts: Sequence[Prompt], settings: SearchSettings, seed: int
-    ) -> list[list[Candidate]]:
-        if not (prompts and settings.leaves_torch and self._saved):  # or it is still training
-            return super().write(prompts, settings, seed)
-        sources = [[token - 1 for token in self.source(prompt)] for prompt in prompts]
-        found = self._runtime.search(sources, self._limits(prompts), settings)
-        return [
-            [Candidate(self.pieces.decode(h.tokens), h.likelihood) for h in beam] for beam in found
-        ]
-
-    @cached_property
-    def _runtime(self) -> CTranslate2:
-        assert self._saved, "only a model that has been saved can be converted"
-        return CTranslate2(self._saved, self.network.pieces)
-
-    def source(self, prompt: Prompt) -> list[int]:
-        source, draft, loose = prompt
-        texts = [LOOSE + source.text if loose else source.text]
-        if draft != source.words:
-            texts.append(source.restore(draft, self.vocabulary.spelling))
-        return self.network.to_source([p for row in self.pieces.sources(texts) for p in row])
-
-    def example(self, prompt: Prompt, target: Sentence) -> Example:
-        # In the source's capitals, so that the model learns to keep them.
-        text = prompt.source.recase(target)
-        source = self.source(prompt)
-        return Example(source, self.network.to_target(self.pieces.targets([text])[0], source))
-
-    def texts(self, prompt: Prompt, outputs: Sequence[Sequence[int]]) -> list[str]:
-        source = self.source(prompt)
-        return [self.pieces.decode(self.network.to_pieces(tokens, source)) for tokens in outputs]
-
-    def can_write(self, word: str) -> bool:
-        return self.pieces.can_write(word)
-
-    def _alternatives(self, examples: Sequence[Example]) -> list[float]:
-        if not examples:
-            return []
-        numbers: dict[tuple[int, ...], int] = {}
-        inputs = [numbers.setdefault(tuple(source), len(numbers)) for source, _ in examples]
-        source, targets = pad(list(numbers)).to(device_of(self.network)), [t for _, t in examples]
-        return forced_losses(self.network, source, source.new_tensor(inputs), targets)
-
-    def _embedded(self, prompt: Prompt) -> tuple[list[int], Tensor]:
-        source, network = self.source(prompt), self.network
-        tokens = network.to_target(self.pieces.encode([prompt.source.text])[0], source)
-        pieces = network.common.tolist() + [piece - 1 for piece in source]
-        return tokens, network.model.get_input_embeddings().weight[pieces]
-
-    def save(self, folder: ModelFolder) -> None:
-        save_pretrained(self.network.model, self.pieces.tokenizer, folder.path / GENERATOR)
-        folder.write_json(PIECES, self.network.pieces)
-
-    def length(self, prompt: Prompt) -> int:
-        source, draft, _ = prompt
-        added = max(0, len(draft) - len(source.words))
-        return len(self.pieces.encode([source.text])[0]) + added
-
-
 @dataclass(repr=False, eq=False)
 class WordParaphraser(Paraphraser):
     """A paraphraser that knows the words of its training corpus."""
@@ -339,14 +243,15 @@ class WordParaphraser(Paraphraser):
     def _too_long(self, text: str) -> str | None:
         return refuse_by_length(split_words(text), self.size.max_words)
 
+    @cached_property
+    def _is_english(self) -> bool:
+        return not is_foreign(" ".join(self.vocabulary.words[:COMMONEST]))
+
     def _is_ordinary(self, word: str) -> bool:
         return self.vocabulary.spelling.get(word, "").islower()
 
     def _rarity(self, word: str) -> float:
         return self.vocabulary.rarity(word)
-
-
-MAX_TOKENS = 240  # with a draft, that fits the 512 positions of the smaller pretrained models
 
 
 @dataclass(repr=False, eq=False)
@@ -358,22 +263,10 @@ class GeneratorParaphraser(WordParaphraser):
     decoding: GeneratorDecodingSettings = field(kw_only=True)
 
     def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
-        settings = self.decoding
-        prompts = [Prompt.plain(Sentence(text)) for text in texts]
-        found = self.generator.write(prompts, settings.search.widened(n), seed)
-        draws = list(map(Draw.of, found))
-        if settings.beam:
-            beam = replace(settings.search, strategy="beam", width=settings.beam)
-            for draw, likely in zip(draws, self.generator.write(prompts, beam, seed), strict=True):
-                draw.candidates.extend(likely)
-        return draws
+        return self.generator.draw(texts, self.decoding, n, seed)
 
     def _too_long(self, text: str) -> str | None:
-        if reason := super()._too_long(text):
-            return reason
-        tokens = self.generator.length(Prompt.plain(Sentence(text)))
-        too_many = f"it has {tokens} word pieces, and this model takes at most {MAX_TOKENS}"
-        return too_many if tokens > MAX_TOKENS else None
+        return super()._too_long(text) or self.generator.too_long(text)
 
     def _can_write(self, word: str) -> bool:
         return self.generator.can_write(word)

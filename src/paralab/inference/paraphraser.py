@@ -3,7 +3,8 @@
 import json
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from math import ceil, prod
@@ -19,12 +20,15 @@ from paralab.inference.selector import by_overlap, load_selector
 from paralab.inference.settings import PRESETS, DecodingSettings, Preset
 from paralab.model_folder import ModelFolder
 from paralab.text.english import in_dictionary
-from paralab.text.paragraph import Paragraph
+from paralab.text.language import is_foreign
+from paralab.text.markdown import Marked
+from paralab.text.paragraph import MAX_CHARACTERS, Paragraph
 from paralab.text.terms import VERBATIM, find_terms, is_shouted
-from paralab.text.words import STOPWORDS, Words, alphanumeric_key, is_punctuation
+from paralab.text.words import STOPWORDS, Words, alphanumeric_key, is_punctuation, split_words
 
 log = logging.getLogger(__name__)
 
+NO_PROSE = "it has no prose, but only headings, tables or code"
 Outcome = list[Candidate] | str  # a sentence's paraphrases, or why it has none
 
 
@@ -45,7 +49,7 @@ class Answer(NamedTuple):
         """The k-th paraphrase takes each sentence's k-th, or else its last."""
         reasons = {i: why for i, why in enumerate(outcomes, start=1) if isinstance(why, str)}
         if len(reasons) == len(outcomes):
-            return cls(paragraph.text, [], reasons[1])
+            return cls(paragraph.text, [], reasons.get(1, NO_PROSE))
         options = [
             [Candidate(sentence, 1.0)] if isinstance(outcome, str) else outcome
             for sentence, outcome in zip(paragraph.sentences, outcomes, strict=True)
@@ -69,8 +73,16 @@ class Answer(NamedTuple):
         lines = [f"  {p.text}" + (f"  [{p.rule}]" if p.rule else "") for p in self.paraphrases]
         return "\n".join([self.source, *lines])
 
+    def to_plain(self) -> str:
+        """What takes the source's place in a file: its paraphrases, or else itself."""
+        lead = self.source[: len(self.source) - len(self.source.lstrip())]
+        between = "\n\n" if "\n" in self.source else "\t"
+        texts = between.join(lead + paraphrase.text for paraphrase in self.paraphrases)
+        return texts + self.source[len(self.source.rstrip()) :] if texts else self.source
+
 
 KNOWN_SHARE = 1 / 3
+MAX_WORDS = 100  # for a pretrained model
 
 
 def refuse_by_length(words: Words, max_words: int) -> str | None:
@@ -83,15 +95,22 @@ def refuse_by_length(words: Words, max_words: int) -> str | None:
 
 def refuse_unknown_words(words: Words, knows: Callable[[str], bool]) -> str | None:
     known = [knows(word) for word in words if not is_punctuation(word)]
-    if sum(known) < KNOWN_SHARE * len(known):
-        return "the model knows too few of its words, so it may be in another language"
-    return "one word is too little to reword" if len(known) == 1 else None
+    if len(known) == 1:
+        return "one word is too little to reword"
+    if sum(known) >= KNOWN_SHARE * len(known):
+        return None
+    hint = ", so it may be in another language" if is_foreign(" ".join(words)) else ""
+    return f"the model knows too few of its words{hint}"
 
 
-TEXTS_IN_A_BATCH = 128
+def refuse_by_size(text: str) -> str | None:
+    """For a pretrained model, which knows any word."""
+    words = split_words(text)
+    return refuse_by_length(words, MAX_WORDS) or refuse_unknown_words(words, lambda word: True)
+
+
 HYPOTHESES_IN_A_SEARCH = 1024
 MAX_PARAPHRASES = 50
-MAX_CHARACTERS = 20_000
 
 
 class Options(TypedDict, total=False):
@@ -106,6 +125,10 @@ class Request(NamedTuple):
     n: int
     seed: int
     keep: Sequence[str]
+    marked: Mapping[str, Sequence[str]] = {}  # the phrases of a sentence that Markdown marks
+
+    def kept(self, text: str) -> list[str]:
+        return [*self.keep, *self.marked.get(text, ())]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -114,6 +137,7 @@ class Paraphraser(ABC):
     overridden: frozenset[str] = frozenset()  # the user's own settings, which no preset changes
     # One that finds its sentences, and does not write them, needs no stand-ins and cannot sample.
     retrieves: ClassVar[bool] = False
+    reads_ahead: ClassVar[int] = 128  # texts
 
     def paraphrase(
         self, texts: Iterable[str], n: int = 1, seed: int = 0, **options: Unpack[Options]
@@ -172,6 +196,11 @@ class Paraphraser(ABC):
         """A method's last word on a draw, which no longer has stand-ins."""
         return draw
 
+    @property
+    def _is_english(self) -> bool:
+        """Whether it is known to write English alone."""
+        return False
+
     def _is_ordinary(self, word: str) -> bool:
         """Whether a word is usually written in lower case."""
         return in_dictionary(word)
@@ -188,12 +217,10 @@ class Paraphraser(ABC):
         return self
 
     def _stream(self, texts: Iterator[str], request: Request) -> Iterator[Answer]:
-        while batch := list(islice(texts, TEXTS_IN_A_BATCH)):
+        while batch := list(islice(texts, self.reads_ahead)):
             paragraphs = [self._paragraph(text, request) for text in batch]
             sentences = {sentence for paragraph in paragraphs for sentence in paragraph.sentences}
-            outcomes: dict[str, Any] = {sentence: self._why_not(sentence) for sentence in sentences}
-            clear = sorted((s for s in sentences if not outcomes[s]), key=lambda s: (len(s), s))
-            outcomes |= self._reword_in_any_case(clear, request) if clear else {}
+            outcomes = self._reword_as_prose(sentences, request)
             for paragraph in paragraphs:
                 found = [outcomes[sentence] or NOTHING_FOUND for sentence in paragraph.sentences]
                 yield Answer.of(paragraph, found, request.n)
@@ -202,7 +229,7 @@ class Paraphraser(ABC):
         if not isinstance(text, str):
             raise ParalabError(f"Each text must be a string, but one is {text!r}.")
         if len(text) > MAX_CHARACTERS:
-            return Paragraph(text, whole=True)
+            return Paragraph(text)
         # The papers reword an input in one piece.
         whole = not self.decoding.selection.enabled and not self.refusal(text)
         return Paragraph(text, request.keep, whole)
@@ -210,11 +237,29 @@ class Paraphraser(ABC):
     def _why_not(self, text: str) -> str | None:
         if len(text) > MAX_CHARACTERS:
             return f"it has {len(text):,} characters, and a text may have {MAX_CHARACTERS:,}"
+        if self._is_english and is_foreign(text):
+            return "it is in another language, and this model rewords only English"
         if (reason := self.refusal(text)) or len(text) <= MAX_SENTENCE_CHARACTERS:
             return reason
         return (
             f"it has {len(text):,} characters, and a sentence may have {MAX_SENTENCE_CHARACTERS:,}"
         )
+
+    def _reword_as_prose(self, sentences: set[str], request: Request) -> dict[str, Outcome]:
+        """Generators and the selector get them without Markdown's marks, which are put back."""
+        marks = {text: Marked(text) for text in sentences if len(text) <= MAX_CHARACTERS}
+        plain = {text: marks[text].text if text in marks else text for text in sentences}
+        phrases = defaultdict[str, list[str]](list)
+        for mark in marks.values():
+            phrases[mark.text] += mark.phrases
+        found: dict[str, Any] = {text: self._why_not(text) for text in plain.values()}
+        if clear := sorted((text for text in found if not found[text]), key=lambda s: (len(s), s)):
+            found |= self._reword_in_any_case(clear, request._replace(marked=phrases))
+        outcomes = {text: found[plain[text]] for text in sentences}
+        for text, mark in marks.items():
+            if isinstance(drawn := outcomes[text], list):
+                outcomes[text] = [c._replace(text=t) for c in drawn if (t := mark.restore(c.text))]
+        return outcomes
 
     def _reword_in_any_case(self, texts: Sequence[str], request: Request) -> dict[str, Outcome]:
         """Generators garble a sentence in capitals, so they get it in sentence case."""
@@ -230,9 +275,7 @@ class Paraphraser(ABC):
     def _reword(self, texts: Sequence[str], request: Request) -> dict[str, Outcome]:
         """Where nothing is found, there is a second try, with stand-ins for the text's terms."""
         found = self._attempt({text: [] for text in texts}, request)
-        terms = {
-            text: find_terms(text, request.keep) for text in texts if isinstance(found[text], str)
-        }
+        terms = {t: find_terms(t, request.kept(t)) for t in texts if isinstance(found[t], str)}
         # Addresses and code had their stand-ins in the first try.
         again = {t: parts for t, parts in terms.items() if not all(map(VERBATIM.fullmatch, parts))}
         if again and not self.retrieves and (self.decoding.selection.enabled or request.keep):
@@ -240,7 +283,7 @@ class Paraphraser(ABC):
         return found
 
     def _attempt(self, hidden: dict[str, list[str]], request: Request) -> dict[str, Outcome]:
-        (n, seed, keep), settings = request, self.decoding.selection
+        n, seed, settings = request.n, request.seed, self.decoding.selection
         kind = Unmasked if self.retrieves else Masked
         masks = {text: kind(text, self._can_write, parts) for text, parts in hidden.items()}
         texts = [mask.text for mask in masks.values()]
@@ -252,7 +295,7 @@ class Paraphraser(ABC):
         for (text, mask), draw in zip(masks.items(), draws, strict=True):
             draw, guard = (
                 self._revised(text, draw.unmasked(mask)),
-                Guard(text, keep, self._is_ordinary),
+                Guard(text, request.kept(text), self._is_ordinary),
             )
             if settings.enabled:
                 ranked.append(rank(text, draw, guard, self._rarity, settings))

@@ -25,7 +25,8 @@ class SearchSettings:
         temperature: Below 1, sampling favours the likeliest words more.
         length_penalty: Beams are ranked by log-probability over length to this power.
         runtime: ctranslate2 is quicker for a pretrained model on a CPU, and rounds it to 8 bits.
-            Sampling, dips, and any search that set2seq takes part in, stay in torch.
+            auto takes it where there is no GPU and it knows the architecture. Sampling, dips,
+            and any search that set2seq takes part in, stay in torch.
         fidelity: For dips, the weight of closeness to the input, against that variety.
     """
 
@@ -33,17 +34,13 @@ class SearchSettings:
     width: int = 8
     temperature: float = 1.0
     length_penalty: float = 1.0
-    runtime: Literal["torch", "ctranslate2"] = "torch"
+    runtime: Literal["torch", "ctranslate2", "auto"] = "torch"
     fidelity: float = 0.5
 
     def __post_init__(self) -> None:
         require(1 <= self.width <= 256, "width must be from 1 to 256")
         require(self.temperature > 0, "temperature must be above 0")
         require(0 <= self.fidelity <= 1, "fidelity must be from 0 to 1")
-
-    @property
-    def leaves_torch(self) -> bool:
-        return self.runtime != "torch" and self.strategy in ("greedy", "beam")
 
     def widened(self, width: int) -> Self:
         return replace(self, width=max(self.width, width))
@@ -124,3 +121,17 @@ class GeneratorDecodingSettings(DecodingSettings):
         if self.search.strategy == "dips":  # it is a method of its own, which no preset undoes
             changes["search.strategy"] = "dips"
         return super().departures(preset) | changes
+
+
+@dataclass
+class PromptedDecodingSettings(GeneratorDecodingSettings):
+    """How a model that is named hf:NAME writes.
+
+    Args:
+        prompt: What a sequence-to-sequence model reads before each sentence, or the instruction
+            to any other. With null, the usual one.
+    """
+
+    search: SearchSettings = field(default_factory=lambda: SearchSettings(width=4, runtime="auto"))
+    beam: int = 0
+    prompt: str | None = None

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -86,6 +87,23 @@ class Pretrained(NamedTuple):
         safetensors = None if self.revision else True
         return self._load(partial(_whole_model, kind, use_safetensors=safetensors))
 
+    def generator_kind(self) -> str:
+        config = self.config()
+        if config.is_encoder_decoder:
+            return "AutoModelForSeq2SeqLM"
+        # transformers would put a writing head on BERT too.
+        names = config.architectures or ["CausalLM"]
+        if not any(name.endswith(("CausalLM", "LMHeadModel", "Generation")) for name in names):
+            raise ParalabError(
+                f"{self.location} is a {names[0]}, which writes no text. Name a decoder-only or "
+                "a sequence-to-sequence model."
+            )
+        return "AutoModelForCausalLM"
+
+    def generator(self) -> Any:
+        """A model of either kind that writes text."""
+        return self.model(self.generator_kind())
+
     def _load(self, load: Callable[..., Any]) -> Any:
         """From the cache if it can be. Otherwise transformers asks the hub even about a commit."""
         load = partial(load, self.location, revision=self.revision, trust_remote_code=False)
@@ -109,12 +127,21 @@ def _whole_tokenizer(location: str, **options: Any) -> Any:
 
 
 def _whole_model(kind: str, location: str, **options: Any) -> Any:
+    if Path(location, "adapter_config.json").exists():  # transformers would follow it anywhere
+        raise ValueError("it holds an adapter; merge that into its base first")
+    # Its search for an adapter would ask the hub, even about a cached model.
+    options["adapter_kwargs"] = {"local_files_only": True}
     model, loaded = getattr(transformers, kind).from_pretrained(
         location, dtype="float32", weights_only=True, output_loading_info=True, **options
     )
     if loaded["missing_keys"]:
         raise ValueError(f"it lacks the weights {min(loaded['missing_keys'])}")
     return model
+
+
+def cache_name(model: Any) -> str:
+    """Of its keys and values, which transformers renamed during version 5."""
+    return "cache" if "cache" in signature(model.forward).parameters else "past_key_values"
 
 
 def save_pretrained(model: Any, tokenizer: Any, path: Path) -> None:

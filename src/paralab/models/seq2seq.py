@@ -5,7 +5,6 @@ architecture, and leaves the steps of a T5 to `T5Decoder`, which is quicker.
 """
 
 from collections.abc import Sequence
-from inspect import signature
 from threading import Lock
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +15,7 @@ from transformers.activations import NewGELUActivation
 from transformers.modeling_outputs import BaseModelOutput
 
 from paralab.data.batching import map_by_length
+from paralab.models.pretrained import cache_name
 from paralab.models.vocabulary import PAD
 
 START, FIRST_COMMON = 1, 2  # the tokens of `FineTuned` that follow padding
@@ -70,9 +70,6 @@ class FineTuned(nn.Module):
         super().train(mode).model.train(mode and self.dropout)
         return self
 
-    def to_source(self, pieces: Sequence[int]) -> list[int]:
-        return [piece + 1 for piece in pieces]
-
     def to_target(self, pieces: Sequence[int], source: list[int]) -> list[int]:
         """A piece that cannot be written takes a negative number, and costs no loss."""
         positions = {p: self.first_position + source.index(p) for p in source}
@@ -81,6 +78,10 @@ class FineTuned(nn.Module):
     def to_pieces(self, tokens: Sequence[int], source: list[int]) -> list[int]:
         table = self.pieces + [piece - 1 for piece in source]
         return [table[token - FIRST_COMMON] for token in tokens]
+
+    def token_pieces(self, source: list[int]) -> list[int]:
+        """The piece of each token."""
+        return self.common.tolist() + [piece - 1 for piece in source]
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
         """The loss of each target token, [batch, length]; 0 at padding."""
@@ -150,9 +151,7 @@ class PretrainedDecoder:
             if isinstance(getattr(module, "act", None), NewGELUActivation):
                 module.act = nn.GELU("tanh")  # the same function, in one pass
         self._t5 = T5Decoder(model) if model.config.model_type == "t5" else None
-        # transformers renamed it during version 5.
-        renamed = "cache" in signature(model.forward).parameters
-        self._cache_name = "cache" if renamed else "past_key_values"
+        self._cache_name = cache_name(model)
 
     def read(self, source: Tensor, visible: Tensor, pieces: Tensor) -> Tensor:
         """What the output layer gets after each of `pieces`: [batch, length, width]."""

@@ -100,7 +100,7 @@ class RuleEvaluator:
 
     def __init__(self, pg_alpha: Generator, data: ParaphraseDataModule, **settings: Any) -> None:
         pg_alpha.require_built()
-        self.pg_alpha = copy.deepcopy(pg_alpha.generator)
+        self.pg_alpha, self._words = copy.deepcopy(pg_alpha.generator), pg_alpha.vocabulary.words
         self.pg_alpha.network.eval().requires_grad_(False)
         self.corpus, self.seed = data.paired("train"), data.base_seed
         self.settings = build_settings(EvaluatorSettings, settings)
@@ -164,7 +164,7 @@ class RuleEvaluator:
     def fingerprint(self) -> str:
         """Names all that the cached losses depend on."""
         if self._fingerprint is None:
-            data = (self.pg_alpha.vocabulary.words, self.coverage.pairs)
+            data = (self._words, self.coverage.pairs)
             digest = hashlib.sha256(repr(data).encode())
             for weights in self.pg_alpha.network.state_dict().values():
                 digest.update(weights.float().cpu().numpy().tobytes())

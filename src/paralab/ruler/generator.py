@@ -9,8 +9,9 @@ from typing import Any, Literal
 from paralab.config import build_settings, require
 from paralab.data.pairs import Pair, TextPair
 from paralab.data.text_datamodule import ParaphraseDataModule, TextBatch, TextDataModule
-from paralab.inference.generator import PieceGenerator, Prompt, TextGenerator, WordGenerator
+from paralab.inference.generator import Prompt, TextGenerator, WordGenerator
 from paralab.inference.guard import Guard
+from paralab.inference.pretrained import PieceGenerator
 from paralab.model_folder import ModelFolder
 from paralab.models.pretrained import Pretrained
 from paralab.models.transformer import CopyTransformer, NetworkSettings
@@ -37,15 +38,17 @@ class Generator(GeneratorModule):
 
     Args:
         rules: A Rulebook, or its lines.
-        pretrained: A Hugging Face sequence-to-sequence model to fine-tune, by name or folder.
-            Without one, a Transformer with a copy gate learns from scratch.
+        pretrained: A Hugging Face model to fine-tune, sequence-to-sequence or decoder-only, by
+            name or folder. Without one, a Transformer with a copy gate learns from scratch.
         start_from: A trained Generator, whose network, vocabulary and weights it starts with.
         hints: PG_β learns from the draft that is `closest` to the target, or from the `best`
             rule's, as in the paper.
         hinted: The share of pairs that are offered a draft. With 0 the model has no rules.
         mark_loose: Tell PG_β which pairs are loose: those whose sides differ in their amount of
             content, or in names, numbers or negations. By default, only if it is pretrained.
-        pieces: How many of the commonest pieces a pretrained model can write, beside its input's.
+        pieces: How many of the commonest pieces a sequence-to-sequence model can write, beside
+            its input's.
+        lora: Train only a LoRA of this rank on the pretrained model. With 0, train all of it.
         dropout: Fine-tune a pretrained model with its own dropout.
         network: Changes to the settings of that name, as in {"width": 256}.
         decoding: Changes to how the trained model writes, as in {"search.width": 16}.
@@ -55,6 +58,7 @@ class Generator(GeneratorModule):
 
     method = "ruler"
     pretrained: str | None
+    lora: int
     decoding: RuleDecodingSettings
     decoding_settings = RuleDecodingSettings
 
@@ -68,6 +72,7 @@ class Generator(GeneratorModule):
         hinted: float = 0.5,
         mark_loose: bool | None = None,
         pieces: int = 6000,
+        lora: int = 0,
         dropout: bool = False,
         network: Mapping[str, Any] | None = None,
         decoding: Mapping[str, Any] | None = None,
@@ -82,6 +87,8 @@ class Generator(GeneratorModule):
                 "pretrained and network must be those of start_from, or be left out",
             )
             pretrained, network = start_from.pretrained, start_from.hparams["network"]
+            require(lora in (0, start_from.lora), "lora must be that of start_from, or be left out")
+            lora = start_from.lora
         pretrained = str(pretrained) if pretrained else None
         mark_loose = bool(pretrained and rules is not None) if mark_loose is None else mark_loose
         learning_rate = (8e-4 if pretrained else 3e-3) if learning_rate is None else learning_rate
@@ -89,11 +96,12 @@ class Generator(GeneratorModule):
         super().__init__(network, decoding, learning_rate=learning_rate, weight_decay=weight_decay)
 
         require(hints in ("closest", "best"), "hints must be closest or best")
+        require(lora >= 0 and bool(pretrained or not lora), "lora is a pretrained model's rank")
         require(0 <= hinted <= 1, "hinted must be from 0 to 1")
         require(not isinstance(rules, str | Path), "rules must be a Rulebook or a list of lines")
         self.rules = rules if rules is None or isinstance(rules, Rulebook) else Rulebook(rules)
         self.pretrained, self.pieces, self.dropout = pretrained, pieces, dropout
-        self.hints, self.hinted, self.mark_loose = hints, hinted, mark_loose
+        self.hints, self.hinted, self.mark_loose, self.lora = hints, hinted, mark_loose, lora
         samples = {"loose": LOOSE_SAMPLES if mark_loose else 0}
         self.decoding = build_settings(RuleDecodingSettings, samples, decoding or {})
         if start_from:
@@ -112,16 +120,15 @@ class Generator(GeneratorModule):
         return vocabularies
 
     def build(self, vocabularies: Vocabularies) -> None:
-        if not self.pretrained:
-            super().build(vocabularies)
-            return
-        source, common = Pretrained.find(vocabularies["pretrained"]), vocabularies["pieces"]
-        words = WordVocabulary(vocabularies["words"])
-        self.generator = PieceGenerator.to_fine_tune(source, common, words, self.dropout)
-        self.network = self.generator.network
+        self._base = vocabularies.get("pretrained", ""), vocabularies.get("pieces")
+        super().build(vocabularies)
 
     def build_generator(self, vocabulary: WordVocabulary) -> TextGenerator:
-        return WordGenerator(CopyTransformer(len(vocabulary), self.size), vocabulary)
+        if not self.pretrained:
+            return WordGenerator(CopyTransformer(len(vocabulary), self.size), vocabulary)
+        name, common = self._base
+        generator = PieceGenerator(Pretrained.find(name), None, common, "", vocabulary.spelling)
+        return generator.to_fine_tune(self.dropout, self.lora)
 
     def lengths(self, data: TextDataModule, pairs: Sequence[TextPair]) -> list[tuple[int, int]]:
         """A draft doubles some of a pretrained model's sources, and padding the others is dear."""
@@ -131,11 +138,7 @@ class Generator(GeneratorModule):
 
     def prompt(self, source: Sentence, target: Sentence, pair: Pair, rng: random.Random) -> Prompt:
         draft = self.draft(pair, rng)
-        if (
-            self.training
-            and self.mark_loose
-            and is_loose(source, target, self.generator.vocabulary)
-        ):
+        if self.training and self.mark_loose and is_loose(source, target, self.vocabulary):
             return Prompt(source, source.words, loose=True)
         return Prompt(source, draft)
 
@@ -151,7 +154,7 @@ class Generator(GeneratorModule):
 
     def paraphraser(self) -> RulerParaphraser:
         rules = self.rules if self.rules and self.hinted else Rulebook([])
-        words = self.generator.vocabulary
+        words = self.vocabulary
         return RulerParaphraser(words, self.size, self.generator, rules, decoding=self.decoding)
 
     def checkpoint_state(self) -> dict[str, Any]:

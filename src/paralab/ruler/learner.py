@@ -83,7 +83,7 @@ class RuleLearner(BaseModule):
         if start_from:
             start_from.require_built()
             require(not start_from.pretrained, "the learner cannot start from a pretrained model")
-            self._rebuild({"words": start_from.generator.vocabulary.spellings})
+            self._rebuild({"words": start_from.vocabulary.spellings})
             self.tagger.encoder.load_state_dict(start_from.network.encoder.state_dict())
 
     @property

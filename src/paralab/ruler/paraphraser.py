@@ -9,13 +9,13 @@ from paralab.errors import ParalabError
 from paralab.inference.generator import (
     ExemplarGenerator,
     GeneratorParaphraser,
-    PieceGenerator,
     Prompt,
     TextGenerator,
     WordGenerator,
 )
 from paralab.inference.guard import Guard
 from paralab.inference.paraphraser import Outcome, Request, refuse_by_length
+from paralab.inference.pretrained import PieceGenerator
 from paralab.inference.selection import Candidate, Draw, Standing
 from paralab.inference.settings import SearchSettings
 from paralab.model_folder import ModelFolder
@@ -104,7 +104,7 @@ class RulerParaphraser(GeneratorParaphraser):
     def _reword(self, texts: Sequence[str], request: Request) -> dict[str, Outcome]:
         if not self.decoding.rules_alone:
             return super()._reword(texts, request)
-        return {text: list(islice(self._applied(text, request.keep), request.n)) for text in texts}
+        return {t: list(islice(self._applied(t, request.kept(t)), request.n)) for t in texts}
 
     def _applied(self, text: str, keep: Sequence[str]) -> Iterator[Candidate]:
         words, guard = split_words(text), Guard(text, keep) if keep else None
@@ -197,7 +197,8 @@ def load(folder: ModelFolder) -> RulerParaphraser:
     decoding = folder.read_decoding(RuleDecodingSettings)
     generator: TextGenerator
     if PieceGenerator.is_in(folder):
-        generator = PieceGenerator.load(folder, words)
+        generator = PieceGenerator.load(folder, spelling=words.spelling)
+        generator.runtime(decoding.search)  # any fault of its files shows now
     elif ExemplarGenerator.is_in(folder):
         generator = ExemplarGenerator.load(folder, words, size)
     else:

@@ -32,7 +32,7 @@ def train(settings: RulerSettings, data: ParaphraseDataModule, run: Run) -> str 
     # Any fault of these shows now, not after the other stages.
     held_out = Corpus.of(data.dataset, settings.report_split, data.max_words)
     if settings.beta.pretrained:
-        Pretrained.find(settings.beta.pretrained).model()
+        Pretrained.find(settings.beta.pretrained).generator()
 
     alpha = Generator(network=asdict(settings.network), **settings.alpha.arguments)
     fit(alpha, data, run, settings.alpha)
@@ -40,7 +40,8 @@ def train(settings: RulerSettings, data: ParaphraseDataModule, run: Run) -> str 
     learner = fit_learner(settings, alpha, evaluator, data, run)
     with run.clock.timing("rulebook"):
         rules = _collect_rules(settings, learner, evaluator, run)
-    warm = settings.beta.warm_start and settings.beta.pretrained == settings.alpha.pretrained
+    kind = settings.beta.pretrained, settings.beta.lora
+    warm = settings.beta.warm_start and kind == (alpha.pretrained, alpha.lora)
     beta = fit_beta(settings, rules, alpha if warm else None, data, run)
 
     with run.clock.timing("audit"):

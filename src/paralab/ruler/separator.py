@@ -152,7 +152,7 @@ class CodePredictor(Separator):
 
     def encode(self, batch: TextBatch, rng: random.Random | None = None) -> list[Example]:
         sources = (self.generator.source(Prompt.plain(Sentence(text))) for text in batch.sources)
-        targets = (self.generator.vocabulary.encode(pair.target, ()) for pair in batch.pairs)
+        targets = (self.vocabulary.encode(pair.target, ()) for pair in batch.pairs)
         return list(map(Example, sources, targets))
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:

@@ -16,23 +16,31 @@ class GeneratorSettings(StageSettings):
     """A generator's stage.
 
     Args:
-        pretrained: A Hugging Face sequence-to-sequence model to fine-tune, by name or folder.
-            With null, a Transformer of the size in `network` learns from scratch.
+        pretrained: A Hugging Face model to fine-tune, sequence-to-sequence or decoder-only, by
+            name or folder. With null, a Transformer of the size in `network` learns from scratch.
+        lora: Train only a LoRA of this rank on it. With 0, train all of it.
         fine_tuning_rate: Takes the place of learning_rate for a pretrained model.
-        pieces: How many of the commonest pieces it can write, beside those of its input.
+        pieces: How many of the commonest pieces a sequence-to-sequence model can write, beside
+            those of its input.
         dropout: Fine-tune it with its own dropout, which pays only after several passes.
     """
 
     pretrained: str | None = None
+    lora: int = 0
     fine_tuning_rate: float = 2e-4
     pieces: int = 6000
     dropout: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(bool(self.pretrained or not self.lora), "lora needs a pretrained model")
 
     @property
     def arguments(self) -> dict[str, Any]:
         """Those of a Generator."""
         rates = self.rates | ({"learning_rate": self.fine_tuning_rate} if self.pretrained else {})
-        return rates | {name: getattr(self, name) for name in ("pretrained", "pieces", "dropout")}
+        names = "pretrained", "lora", "pieces", "dropout"
+        return rates | {name: getattr(self, name) for name in names}
 
 
 @dataclass
@@ -143,7 +151,7 @@ class BetaSettings(GeneratorSettings):
         super().__post_init__()
         require(self.hinted <= 1, "hinted must be at most 1")
         if self.separator:  # the default recipe sets both, and the flag must work beside it
-            self.pretrained, self.mark_loose = None, False
+            self.pretrained, self.lora, self.mark_loose = None, 0, False
 
     @property
     def arguments(self) -> dict[str, Any]:

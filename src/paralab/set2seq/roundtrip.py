@@ -14,8 +14,13 @@ from torch import Tensor
 
 from paralab.config import build_settings
 from paralab.errors import ParalabError
-from paralab.inference.ctranslate import CTranslate2
-from paralab.inference.paraphraser import Paraphraser, refuse_by_length, refuse_unknown_words
+from paralab.inference.ctranslate import CTranslate2, takes
+from paralab.inference.paraphraser import (
+    MAX_WORDS,
+    Paraphraser,
+    refuse_by_length,
+    refuse_unknown_words,
+)
 from paralab.inference.search import Hypothesis, State, Stepper, search
 from paralab.inference.selection import Candidate, Draw
 from paralab.inference.settings import SearchSettings
@@ -97,7 +102,7 @@ class Translator:
         settings: SearchSettings,
         generator: torch.Generator | None = None,
     ) -> list[list[Hypothesis]]:
-        if not settings.leaves_torch:
+        if not takes(settings, self.model.config):
             return search(self, source, limits, settings, generator)
         rows = zip(source["input_ids"], source["attention_mask"].bool(), strict=True)
         sources = [tokens[visible].tolist() for tokens, visible in rows]
@@ -183,6 +188,8 @@ class RoundTrip:
                     copies[leg.source] = Pretrained(direction)
                     model, tokenizer = leg.source.model(), leg.source.tokenizer()
                     save_pretrained(model, tokenizer, folder.path / direction)
+                elif leg.source not in copies:
+                    folder.public.add(str(leg.source))
                 saved[direction] = copies.get(leg.source, leg.source)._asdict()
                 saved[direction]["prompt"] = leg.prompt
         folder.write_json(TRANSLATORS, saved)
@@ -263,7 +270,6 @@ def _find(name: str, direction: str) -> Pretrained:
     return Pretrained.find(name)
 
 
-MAX_WORDS = 100
 MAX_PIECES = 200
 # Pieces that an output may have beyond its source's.
 EXTRA_PIECES = 16
@@ -291,6 +297,11 @@ class RoundTripParaphraser(Paraphraser):
     @property
     def _translates(self) -> bool:
         return True
+
+    @property
+    def _is_english(self) -> bool:
+        """Only a prompt tells what a translator reads."""
+        return "English to" in self.trip.legs["forth"].prompt
 
     def _can_write(self, word: str) -> bool:
         return self.trip.pieces.can_write(self.text.apply(word))

@@ -23,7 +23,7 @@ from paralab.data.pairs import TextPair
 from paralab.data.text_datamodule import BitextDataModule, TextBatch
 from paralab.errors import ParalabError
 from paralab.evaluation.metrics import Bleu
-from paralab.inference.paraphraser import TEXTS_IN_A_BATCH
+from paralab.inference.paraphraser import Paraphraser
 from paralab.models.pretrained import Pretrained, save_pretrained
 from paralab.models.vocabulary import BOS, EOS, PAD, Example
 from paralab.set2seq.roundtrip import DIRECTIONS, Leg, RoundTrip, RoundTripParaphraser, Translator
@@ -147,7 +147,7 @@ class TranslatorModule(Seq2SeqModule):
     def translate(self, texts: Sequence[str]) -> list[str]:
         """Greedily. A translation that does not end is empty."""
         with self.without_autocast():
-            found = map_by_length(self.translator.translate, texts, TEXTS_IN_A_BATCH)
+            found = map_by_length(self.translator.translate, texts, Paraphraser.reads_ahead)
         return [text or "" for text in found]
 
     def validation_step(self, batch: TextBatch, index: int) -> None:

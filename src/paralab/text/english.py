@@ -17,9 +17,10 @@ _IRREGULAR |= {"ain't": "is not", "gonna": "going to", "wanna": "want to"}
 _BEFORE_IS = frozenset("it he she that there here what who how where when why".split())  # noqa: SIM905
 
 # The dictionary has only words that inflect, and these often open a sentence.
-_UNINFLECTED = frozenset(
+UNINFLECTED = frozenset(
     """hi hello hey oh ok okay yes yeah everyone everybody everything somebody anybody nobody
-    although unless since whether without within across among despite""".split()  # noqa: SIM905
+    although unless since whether without within across among despite every another many none per
+    several whatever whenever wherever whoever""".split()  # noqa: SIM905
 )
 _CARDINALS = """zero one two three four five six seven eight nine ten eleven twelve thirteen
     fourteen fifteen sixteen seventeen eighteen nineteen twenty"""
@@ -113,7 +114,9 @@ def only_adds_or_drops(source: str, output: str) -> bool:
 
 
 def in_dictionary(word: str) -> bool:
-    return word in STOPWORDS or word in _UNINFLECTED or bool(forms(word))
+    if "-" in word.strip("-"):
+        return all(map(in_dictionary, filter(None, word.split("-"))))
+    return word in STOPWORDS or word in UNINFLECTED or bool(forms(word))
 
 
 @lru_cache(maxsize=50_000)

@@ -41,7 +41,7 @@ _QUESTION_WORDS = _words("what which who whom whose when where why how whats")
 _PRESENT_BE = _words("am is are be being get gets getting")
 _PAST = _words("was were did had")
 _LEAD_INS = _words("please kindly just now then so and but also ok okay yes yeah hey hi well no")
-_NO_ORDERS = _words("thank like need want")  # their "I" is left out
+_NO_ORDERS = _words("thank like need want saw while")  # most have their "I" left out
 _NAMES = _words("Will May US A")  # inside a sentence, where they keep their capitals
 _OF_THE_FUTURE = _words(
     "will shall would going tomorrow tonight next soon expect expected about likely"
@@ -124,6 +124,7 @@ def _kinds(words: Words) -> Iterator[tuple[str, bool]]:
         return
     inverted = first in AUXILIARIES - {"do", "have", "had", "should", "may"} and second != "not"
     inverted |= first in AUXILIARIES and second in _SUBJECTS - {"it"}
+    inverted &= not (first == "should" and words[-1:] == (".",))  # "Should it rain, stay in."
     if (inverted and "please" not in words) or (
         first in _QUESTION_WORDS and not AUXILIARIES.isdisjoint([second]) and words[-1] != "."
     ):
@@ -138,7 +139,8 @@ def _kinds(words: Words) -> Iterator[tuple[str, bool]]:
     ):
         yield ORDER, True
         return
-    if may_order := "please" in words or any("VB" in tags(word) for word in openings - STOPWORDS):
+    may_order = "please" in words or any(clause[:2] == ("do", "not") for clause in clauses)
+    if may_order := may_order or any("VB" in tags(w) for w in openings - STOPWORDS - {"while"}):
         yield ORDER, False
     # A few nouns, as typed into a search box, may be meant as anything.
     has_verb = not (AUXILIARIES | _SUBJECTS).isdisjoint(words) or words[-1:] == (".",)

@@ -8,6 +8,7 @@ from paralab.text.words import (
     Words,
     capitalised,
     fold,
+    is_capitalised,
     shared_spans,
     word_pairs,
 )
@@ -44,7 +45,7 @@ class Sentence:
         in_source = {
             word: written
             for i, (word, written) in enumerate(zip(self.words, self.written, strict=True))
-            if word not in spelling or not self.starts_sentence(i) or not written.istitle()
+            if word not in spelling or not self.starts_sentence(i) or not is_capitalised(written)
         }
         for j, piece in enumerate(pieces):
             inside = j > 0 and words[j - 1] not in SENTENCE_ENDS
@@ -59,7 +60,7 @@ class Sentence:
         """
         forms: dict[str, list[str]] = {}
         for i, (word, written) in enumerate(zip(self.words, self.written, strict=True)):
-            if not (self.starts_sentence(i) and written.istitle()):
+            if not (self.starts_sentence(i) and is_capitalised(written)):
                 forms.setdefault(word, []).append(written)
         neighbours, spelled = word_pairs(self.words), list(other.written)
         for j, word in enumerate(other.words):

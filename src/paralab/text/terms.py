@@ -6,18 +6,18 @@ from itertools import groupby
 
 import regex
 
-from paralab.text.english import AUXILIARIES, expanded, tags
+from paralab.text.english import AUXILIARIES, UNINFLECTED, expanded, tags
 from paralab.text.sentence import Sentence
-from paralab.text.words import STOPWORDS, capitalised
+from paralab.text.words import STOPWORDS, capitalised, is_capitalised
 
 # Addresses and code. To a generator they are noise, so it never sees them.
 VERBATIM = regex.compile(
     r"""
-      ```.+?``` | (?<!\w) `[^`]+`
+      ```.+?``` | (?<!\w) `[^`]+` | ~~[^~]+~~ | <!--[^<>]*?--> | \[\^\w+\]
     | (?: \b[a-z][a-z0-9+]{0,20}+:// | \bwww\. ) \S*[\w/=#]
     | (?<![\w.+-]) [\w.+-]++ @ [\w-]++ (?: \.[\w-]+ )+
     | (?<![\w.]) [\w.]++
-      (?: \( (?: [^()]++ | \([^()]*+\) ){0,40}+ \) | \[ [^][]*+ \] )++ (?<!\w\(s\))
+      (?: \( (?: [^()]++ | \([^()]*+\) ){0,40}+ \) | \[ (?!\^\w+\]) [^][]*+ \] )++ (?<!\w\(s\))
     | </?\w[^<>]*+> | \$?\{\{?[^{}]*+\}\}?
     """,
     regex.VERBOSE | regex.IGNORECASE | regex.DOTALL,
@@ -105,19 +105,25 @@ def find_names(sentence: Sentence) -> Iterator[str]:
             )
         )
 
-    def is_order(run: list[int]) -> bool:
-        """ "Play Abbey Road", but not "Mark Twain wrote"."""
+    def only_opens(run: list[int]) -> bool:
+        """ "Every Monday" and "Play Abbey Road", but not "Mark Twain wrote"."""
         rest = expanded(words[run[-1] + 1 :])
         is_subject = any(w in AUXILIARIES or tags(w) & {"VBZ", "VBD"} for w in rest)
-        return sentence.starts_sentence(run[0]) and "VB" in tags(words[run[0]]) and not is_subject
+        is_order = "VB" in tags(words[run[0]]) and not is_subject
+        return sentence.starts_sentence(run[0]) and (is_order or words[run[0]] in UNINFLECTED)
 
     for named, group in groupby(range(len(words)), is_name):
         positions = list(group)
-        if named and positions[1:] and written[positions[0]].istitle() and is_order(positions):
+        if (
+            named
+            and positions[1:]
+            and is_capitalised(written[positions[0]])
+            and only_opens(positions)
+        ):
             del positions[0]
         if named and (
             positions[1:]
             or not sentence.starts_sentence(positions[0])
-            or not written[positions[0]].istitle()
+            or not is_capitalised(written[positions[0]])
         ):
             yield sentence.render(positions)

@@ -64,6 +64,11 @@ def is_punctuation(word: str) -> bool:
     return not any(map(str.isalnum, word))
 
 
+def is_capitalised(word: str) -> bool:
+    """As any word is that opens a sentence: "We're" and "Day-old" too, unlike `str.istitle`."""
+    return word.istitle() or (word[0].isupper() and word[1:].islower() and word[1] not in "'’")
+
+
 def is_content(word: str) -> bool:
     return word not in STOPWORDS and not is_punctuation(word)
 

@@ -71,17 +71,19 @@ class GeneratorModule(ParaphraseModule):
         data.paired("valid")  # any fault of its shows before training
         if train.too_long and is_main_process():
             log.info("Leaving out %d sentences longer than --network.max_words", train.too_long)
-        if len(train.clusters) < FEW_CLUSTERS and not data.dataset.synthetic and is_main_process():
+        is_few = len(train.clusters) < FEW_CLUSTERS and data.dataset.name.split("-")[0] != "sample"
+        if is_few and is_main_process():
             log.warning(
                 "%s has only %d clusters to train on, and the recipes are made for thousands. "
-                "Fewer steps will do, and the model `roundtrip` needs no training at all.",
+                "Fewer steps will do, and the model `general` needs no training at all.",
                 data.dataset.label,
                 len(train.clusters),
             )
         return {"words": WordVocabulary.of(train, size.vocabulary, size.min_clusters).spellings}
 
     def build(self, vocabularies: Vocabularies) -> None:
-        self.generator = self.build_generator(WordVocabulary(vocabularies["words"]))
+        self.vocabulary = WordVocabulary(vocabularies["words"])
+        self.generator = self.build_generator(self.vocabulary)
         self.network = self.generator.network
 
     def encode(self, batch: TextBatch, rng: random.Random | None = None) -> list[Example]:
@@ -95,7 +97,7 @@ class GeneratorModule(ParaphraseModule):
     def paraphraser(self) -> GeneratorParaphraser:
         architecture = {name: self.hparams[name] for name in self.architecture}
         return GeneratorParaphraser(
-            self.generator.vocabulary,
+            self.vocabulary,
             self.size,
             self.generator,
             architecture=architecture,
