@@ -37,6 +37,9 @@ from paralab.text.paragraph import Paragraph
 from paralab.text.sentence import Sentence
 from paralab.text.words import alphanumeric_key
 
+# The mistakes on these first test sentences shaped `general`'s training data.
+SKIPPED = {"valid": 0, "test": 100}
+
 
 def lines(name):
     with gzip.open(corpus(name), "rt", encoding="utf-8") as file:
@@ -55,11 +58,12 @@ def sentences(split, count):
         rows = csv.DictReader(lines(f"intents/{name}/{split}.csv.gz"))
         texts = [re.sub(r"\[(.*?)\]\(.*?\)", r"\1", row["text"]) for row in rows]
         requests.append(rng.sample(texts, len(texts)))
-    return {
-        "general": prose[split == "test" :: 2][:count],
-        "requests": [text for turn in zip(*requests, strict=False) for text in turn][:count],
-        "quora": [cluster[0] for cluster in Dataset.load("data/quora").split(split)[-count:]],
+    kinds = {
+        "general": prose[split == "test" :: 2],
+        "requests": [text for turn in zip(*requests, strict=False) for text in turn],
+        "quora": [cluster[0] for cluster in Dataset.load("data/quora").split(split)[::-1]],
     }
+    return {kind: texts[SKIPPED[split] :][:count] for kind, texts in kinds.items()}
 
 
 def ours(model, preset, texts):

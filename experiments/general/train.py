@@ -1,4 +1,4 @@
-"""Makes the model `general`: a LoRA on Flan-T5, from the model-written sentences in written/.
+"""The first stage of `general`: a LoRA on Flan-T5, from the model-written sentences in written/.
 
 python experiments/general/train.py OUT
 """
@@ -15,13 +15,12 @@ from paralab.data.dataset import Dataset
 from paralab.data.pairs import TextPair
 from paralab.inference.guard import Guard
 
-VALIDATION = 100
+VALIDATION, RANK = 100, 2
 # T5's queries and keys are small beside its other weights, and would want a lower rate.
 LAYERS = ["v", "o", "wi_0", "wi_1", "wo"]
 DECODING = {
     "search": {"strategy": "beam", "width": 12, "runtime": "auto"},
     "beam": 0,
-    "selection": {"min_score": 0.93},  # its wrong outputs are fluent, and score high
 }
 
 
@@ -45,6 +44,18 @@ class Written(ParaphraseDataModule):
         return rng.sample(pairs, len(pairs))
 
 
+def fit(module, data, steps, out):
+    trainer = Trainer(
+        max_steps=steps,
+        gradient_clip_val=1.0,
+        limit_val_batches=0,
+        logger=False,
+        enable_checkpointing=False,
+    )
+    trainer.fit(module, data)
+    module.save(out)
+
+
 def main():
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="a new model folder")
@@ -55,16 +66,8 @@ def main():
         parser.error(f"{options.out} exists")
 
     seed_everything(0)
-    module = FineTune(options.pretrained, 2, LAYERS, decoding=DECODING, learning_rate=4e-3)
-    trainer = Trainer(
-        max_steps=options.steps,
-        gradient_clip_val=1.0,
-        limit_val_batches=0,
-        logger=False,
-        enable_checkpointing=False,
-    )
-    trainer.fit(module, Written(written(), batch_size=8))
-    module.save(options.out)
+    module = FineTune(options.pretrained, RANK, LAYERS, decoding=DECODING, learning_rate=4e-3)
+    fit(module, Written(written(), batch_size=8), options.steps, options.out)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def user_path(path: Path | str) -> Path:
+    """A shell leaves the ~ of `--out=~/x` as it is. Path.expanduser would refuse "~notes.txt"."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @contextmanager
 def staged(destination: Path) -> Iterator[Path]:
     """Yield a free path beside `destination`; what is made there takes its place on success.

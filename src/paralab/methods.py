@@ -15,6 +15,7 @@ from paralab.data.prepare import open_dataset
 from paralab.errors import ParalabError
 from paralab.hub import download, is_hub_id
 from paralab.inference.paraphraser import Paraphraser
+from paralab.io import user_path
 from paralab.model_folder import ModelFolder
 from paralab.training.recipe import Request
 from paralab.training.settings import RunSettings
@@ -122,7 +123,7 @@ def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphr
         decoding: Overrides its settings of that name, as in {"search.width": 4}, in every preset.
     """
     name, overrides = str(path), flatten(dict(decoding or {}))
-    name = "" if ModelFolder.find(Path(name).expanduser()) else name
+    name = "" if ModelFolder.find(user_path(name)) else name
     if name == "roundtrip":
         model = resolve_name("paralab.set2seq.roundtrip:pretrained")(overrides)
     elif server := re.fullmatch(r"(?is)(https?:)/+(.*)", name):  # a Path has lost a slash

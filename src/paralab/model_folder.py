@@ -12,7 +12,7 @@ from paralab.config import Settings, build_settings, changed
 from paralab.data.files.file import sha256
 from paralab.errors import ParalabError
 from paralab.hub import model_card
-from paralab.io import staged
+from paralab.io import staged, user_path
 
 if TYPE_CHECKING:
     from torch import nn
@@ -47,7 +47,7 @@ class ModelFolder:
 
     @classmethod
     def open(cls, path: Path | str, verify: bool = True) -> Self:
-        given = Path(path).expanduser()
+        given = user_path(path)
         if (folder := cls.find(given)) is None:
             cause = f"it has no {CARD} or model/{CARD}" if given.is_dir() else "no such folder"
             raise ParalabError(

@@ -108,6 +108,16 @@ def test_a_file_as_people_save_it_gives_the_clean_files_dataset(name, read):
     assert (dataset.train, dataset.test) == (clean.train, clean.test)
 
 
+def test_a_tilde_is_the_home_folder_or_else_part_of_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    (tmp_path / "~my pairs.csv").write_bytes(
+        delimited([HEADER, *([f"Is {n} odd?", f"Is {n} uneven?"] for n in range(40))])
+    )
+    prepare("custom", "~my pairs.csv", "~/mine")
+    assert (tmp_path / "home" / "mine").is_dir()
+
+
 def test_every_dropped_row_is_counted_and_a_fault_is_placed(read, caplog):
     rows = [["a", "b", 0], ["c", "", 1], [], ["d", "e", ""], ["f", "g", 1, "h"]]
     table = [["Title"], [*HEADER, "label"], *([*pair, 1] for pair in PAIRS), *rows]

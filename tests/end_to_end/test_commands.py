@@ -102,7 +102,8 @@ def test_rules_alone_give_their_drafts_and_need_no_generator(run):
 
 def test_global_random_numbers_are_left_alone(run):
     before = torch.get_rng_state(), random.getstate()
-    model = paralab.load(run, {"search.temperature": 1.5})
+    # The checks would leave every seed the same few outputs.
+    model = paralab.load(run, {"search.temperature": 3.0, "selection.enabled": False})
     first, again, other = (model.paraphrase(["How do I fix my bike?"], 10, s) for s in (1, 1, 2))
     assert first == again != other
     assert torch.equal(before[0], torch.get_rng_state()) and before[1] == random.getstate()

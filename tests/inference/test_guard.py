@@ -37,6 +37,15 @@ CASES = [
         "how do i turn a string into an int",
         "convert an int to a string",
     ],
+    [
+        "Of those, 130 people died, and another 600 recovered.",
+        "Of those, 130 died and another 600 got well.",
+        "Of those, 130 died and another 600 recovered. " * 2,
+    ],
+    [
+        "I don't know where he lives and I don't know what he does.",
+        "I do not know where he lives, and I do not know what he does.",
+    ],
     ["Is 5 cold?", "Does 5 count as cold?", "Is -5 cold?", "Is $5 cold?", "Is 5 million cold?"],
     ["Why is 5 - 3 two?", "How is 5 - 3 two?", "Why is 5 / 3 two?", "Why is 5 - 3 three?"],
     ["Is Paris Safe For Me?", "Am I safe in Paris?", "Is Rome Safe For Me?"],

@@ -21,7 +21,7 @@ from paralab.data.files.file import sha256
 from paralab.errors import ParalabError
 from paralab.inference.paraphraser import MAX_PARAPHRASES, Options, Paraphraser
 from paralab.inference.settings import Preset
-from paralab.io import is_partial, staged
+from paralab.io import is_partial, staged, user_path
 from paralab.model_folder import fingerprint
 from paralab.text.words import strict_key
 
@@ -186,7 +186,7 @@ def _require_free(document: Document) -> None:
 
 def _identity(model: str) -> str:
     """A folder's content, wherever it lies, or else the name."""
-    folder = Path(model.removeprefix("hf:")).expanduser()
+    folder = user_path(model.removeprefix("hf:"))
     return fingerprint(folder) if folder.is_dir() else model
 
 

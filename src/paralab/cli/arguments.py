@@ -1,13 +1,7 @@
 """What the verbs' arguments share."""
 
 from argparse import BooleanOptionalAction
-from pathlib import Path
 from typing import Any
-
-
-def user_path(text: str) -> Path:
-    """A shell leaves the ~ of `--out=~/x` as it is."""
-    return Path(text).expanduser()
 
 
 def add_table_flags(verb: Any) -> None:

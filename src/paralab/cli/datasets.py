@@ -3,10 +3,11 @@
 from argparse import BooleanOptionalAction, Namespace
 from typing import Any
 
-from paralab.cli.arguments import add_table_flags, user_path
+from paralab.cli.arguments import add_table_flags
 from paralab.cli.models import DECODING_HELP, KEEP_HELP, MODEL_HELP, add_preset_flags
 from paralab.data.files.columns import Column, Columns
 from paralab.data.prepare import CORPORA, prepare, summary
+from paralab.io import user_path
 
 
 def add_prepare(verbs: Any) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from paralab import methods
-from paralab.cli.arguments import add_table_flags, user_path
+from paralab.cli.arguments import add_table_flags
 from paralab.cli.models import DECODING_HELP, KEEP_HELP, MODEL_HELP, add_preset_flags
 from paralab.data.dataset import SPLITS, Dataset
 from paralab.data.files import columns
@@ -19,7 +19,7 @@ from paralab.data.files.columns import Column, read_aligned
 from paralab.errors import ParalabError
 from paralab.inference.check import check
 from paralab.inference.settings import FAIR_SCORE, PRESETS, Preset
-from paralab.io import write_text
+from paralab.io import user_path, write_text
 from paralab.model_folder import ModelFolder
 
 if TYPE_CHECKING:

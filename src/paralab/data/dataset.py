@@ -8,7 +8,7 @@ from typing import Any, Self
 from paralab.data.clusters import Cluster
 from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
-from paralab.io import staged, write_text
+from paralab.io import staged, user_path, write_text
 
 FORMAT_VERSION = 1
 SPLITS = ("train", "valid", "test")
@@ -80,7 +80,7 @@ class Dataset:
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
-        folder = Path(folder).expanduser()
+        folder = user_path(folder)
         if not (folder / _MANIFEST).is_file():
             cause = f"it has no {_MANIFEST}" if folder.is_dir() else "there is no such folder"
             raise ParalabError(

@@ -18,7 +18,7 @@ from paralab.data.splits import (
     without_leaks,
 )
 from paralab.errors import ParalabError
-from paralab.io import is_free
+from paralab.io import is_free, user_path
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def prepare(
 
     `test` gives the files of a test set to build around, or `pairs` the sizes of test and valid.
     """
-    paths = [Path(p).expanduser() for p in ([raw] if isinstance(raw, Path | str) else raw or [])]
+    paths = [user_path(p) for p in ([raw] if isinstance(raw, Path | str) else raw or [])]
     built = dataset = _build(name, paths, seed, max_clusters, columns)
     if pairs:
         dataset = with_held_out_pairs(dataset, *pairs)
@@ -66,7 +66,7 @@ def prepare(
         dataset = with_references(dataset, 1 if max_references is None else max_references)
     if drop_leaks:
         dataset = without_leaks(dataset)
-    out = Path(out or f"data/{name}{dataset.name.removeprefix(built.name)}").expanduser()
+    out = user_path(out or f"data/{name}{dataset.name.removeprefix(built.name)}")
     if is_free(out):
         dataset.save(out)
         log.info("Wrote %s to %s", dataset.label, out)

@@ -21,6 +21,7 @@ from paralab.data.bitext import Lines
 from paralab.data.dataset import Dataset
 from paralab.data.pairs import HELD_OUT, Corpus, Pair, TextPair
 from paralab.data.prepare import prepare
+from paralab.io import user_path
 from paralab.text.words import split_words
 
 BATCHES_SORTED_TOGETHER = 100
@@ -153,7 +154,7 @@ class ParaphraseDataModule(TextDataModule):
         require(valid_items is None or valid_items >= 1, "valid_items must be at least 1")
         self.corpus, self.raw = corpus, raw
         self.max_words, self.valid_items = max_words, valid_items
-        self.folder = Path(folder or f"data/{getattr(corpus, 'name', corpus)}").expanduser()
+        self.folder = user_path(folder or f"data/{getattr(corpus, 'name', corpus)}")
         self._prepared, self._corpora = False, dict[tuple[str, bool], Corpus]()
 
     def prepare_data(self) -> None:

@@ -24,7 +24,7 @@ from nltk.downloader import Downloader
 
 from paralab.data.files.file import cache_dir
 from paralab.errors import ParalabError
-from paralab.io import staged
+from paralab.io import staged, user_path
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def lemma(word: str) -> str:
 @functools.cache
 def _load(choice: str, cached: Path, _process: int) -> WordNetCorpusReader:
     if choice and choice not in ROUTES:
-        folder = Path(choice).expanduser()
+        folder = user_path(choice)
         cure = f"Set PARALAB_WORDNET to a WordNet folder, or to one of: {', '.join(ROUTES)}."
     else:
         folder, cure = cached, "Delete that folder, and it will be fetched again."

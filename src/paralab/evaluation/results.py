@@ -12,7 +12,7 @@ from paralab.data.clusters import Cluster
 from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
 from paralab.inference.paraphraser import Answer
-from paralab.io import is_free, write_bytes, write_text
+from paralab.io import is_free, user_path, write_bytes, write_text
 from paralab.text.words import alphanumeric_key
 from paralab.version import __version__
 
@@ -110,7 +110,7 @@ def record_training_hashes(run: Path, clusters: Sequence[Cluster]) -> None:
 
 def count_leakage(model: Path | str, clusters: Sequence[Cluster]) -> int:
     """How many items leak. A model folder that has left its run cannot be checked."""
-    model = Path(model).expanduser()
+    model = user_path(model)
     places = (folder / TRAINING_HASHES for folder in (model, model.parent))
     if (path := next(filter(Path.is_file, places), None)) is None:
         if model.is_dir():

@@ -37,6 +37,7 @@ _AFTER_AN_ANSWER = frozenset([",", ".", "!", "i", "i'm", "i'd", "we", "thanks", 
 _DIRECTIONS = {"from": "from", "to": "to", "into": "to", "before": "before", "after": "after"}
 MAX_SENTENCE_CHARACTERS = 1_000
 NEARBY = 9  # words, within which a repeat is a stutter
+CLAUSE = 3  # of the source's content words, whose repeat is one at any distance
 _STAND_IN, _BARE = regex.compile(r"x\d+"), regex.compile(r"(?i)(?<!\S)x(?=[\s,.?!]|$)")
 
 
@@ -122,11 +123,11 @@ class Guard:
         return tuple(word for word in bare(tuple(text.split())) if word not in _DETERMINERS)
 
     def _repeats(self, output: Words) -> bool:
-        """A small model's stutter: "to Rome from Paris to Rome"."""
+        """A small model's stutter: "to Rome from Paris to Rome", or a whole clause said again."""
         counts = Counter(word for word in bare(output) if word not in STOPWORDS)
-        return any(
-            counts[word] > max(1, self._words.count(word)) and word in output[i + 1 : i + NEARBY]
-            for i, word in enumerate(output)
+        again = {word for word, count in counts.items() if count > max(1, self._words.count(word))}
+        return len(again.intersection(self._words)) >= CLAUSE or any(
+            word in again and word in output[i + 1 : i + NEARBY] for i, word in enumerate(output)
         )
 
     def _swaps(self, output: Words) -> bool:

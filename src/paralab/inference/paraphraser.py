@@ -18,6 +18,7 @@ from paralab.inference.guard import MAX_SENTENCE_CHARACTERS, Guard, Masked, Unma
 from paralab.inference.selection import NOTHING_FOUND, Candidate, Draw, rank, selected, unranked
 from paralab.inference.selector import by_overlap, load_selector
 from paralab.inference.settings import PRESETS, DecodingSettings, Preset
+from paralab.io import user_path
 from paralab.model_folder import ModelFolder
 from paralab.text.english import in_dictionary
 from paralab.text.language import is_foreign
@@ -177,7 +178,7 @@ class Paraphraser(ABC):
 
     def save(self, path: Path | str, method: str, trained_on: str, bundle: bool = False) -> None:
         """Write a new model folder, which the `load` of `method` reads."""
-        with ModelFolder.create(Path(path).expanduser(), method, trained_on, bundle) as folder:
+        with ModelFolder.create(user_path(path), method, trained_on, bundle) as folder:
             self.write_to(folder)
             folder.write_decoding(self.decoding)
 

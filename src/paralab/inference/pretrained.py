@@ -64,7 +64,7 @@ class PieceGenerator(TextGenerator):
         kind = Continuation if self.is_causal else Template
         self.template = template or kind(base.tokenizer(), prefix)
         self.pieces, self.common = self.template.pieces, None if self.is_causal else common
-        self._is_tuning, self._adapted = False, None
+        self._is_tuning, self.adapted = False, None
         if self.template.end is None:
             raise ParalabError(f"{base.location} names no token to end a text with.")
 
@@ -80,7 +80,7 @@ class PieceGenerator(TextGenerator):
     def to_fine_tune(self, dropout: bool, rank: int = 0, targets: Sequence[str] = ()) -> Self:
         """With a network to train: all of it, or a LoRA of this `rank`."""
         model, self._is_tuning = self.base.generator(), True
-        self._adapted = lora.with_lora(model, rank, targets) if rank else None
+        self.adapted = lora.with_lora(model, rank, targets) if rank else None
         self.network = self._network(model, dropout)
         if rank:
             lora.omit_frozen_weights(self.network)
@@ -101,9 +101,9 @@ class PieceGenerator(TextGenerator):
         return cls(Pretrained.find(base), adapter, common, **options)
 
     def save(self, folder: ModelFolder) -> None:
-        if self._adapted:
+        if self.adapted:
             base = folder.adopt(str(self.base), self.base.generator_kind(), f"./{GENERATOR}")
-            lora.save_adapter(self._adapted, base, folder.path / ADAPTER)
+            lora.save_adapter(self.adapted, base, folder.path / ADAPTER)
         else:
             save_pretrained(self.network.model, self.pieces.tokenizer, folder.path / GENERATOR)
         folder.write_json(PIECES, self.common)

@@ -23,6 +23,7 @@ from tqdm import tqdm
 
 from paralab.data.batching import Result, by_length, map_by_length
 from paralab.errors import ParalabError
+from paralab.io import user_path
 from paralab.models.devices import best_device, quickest_dtype
 from paralab.models.vocabulary import SPECIALS, WordVocabulary
 
@@ -48,7 +49,7 @@ class Pretrained(NamedTuple):
     @classmethod
     def find(cls, name: str) -> Self:
         """A bare name gets the revision that the cache has, or else the latest."""
-        if (folder := Path(name).expanduser()).is_dir():
+        if (folder := user_path(name)).is_dir():
             return cls(str(folder))
         if "@" in name:
             return cls(*name.rsplit("@", 1))

@@ -155,8 +155,11 @@ class PretrainedDecoder:
 
     def read(self, source: Tensor, visible: Tensor, pieces: Tensor) -> Tensor:
         """What the output layer gets after each of `pieces`: [batch, length, width]."""
-        state = PretrainedState(self._encode(source, visible), visible, None)
-        return self._run(pieces, state, use_cache=False)[0]
+        # Neighbours with one source, as a chosen and a rejected output have, share its encoding,
+        # and so its dropout.
+        distinct, rows = source.where(visible, -1).unique_consecutive(dim=0, return_inverse=True)
+        memory = self._encode(distinct.clamp(min=0), distinct >= 0)[rows]
+        return self._run(pieces, PretrainedState(memory, visible, None), use_cache=False)[0]
 
     def start(self, source: Tensor, visible: Tensor) -> Any:
         """The state before the first step."""

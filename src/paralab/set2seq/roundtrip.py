@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -24,6 +23,7 @@ from paralab.inference.paraphraser import (
 from paralab.inference.search import Hypothesis, State, Stepper, search
 from paralab.inference.selection import Candidate, Draw
 from paralab.inference.settings import SearchSettings
+from paralab.io import user_path
 from paralab.model_folder import ModelFolder
 from paralab.models.devices import best_device, quickest_dtype
 from paralab.models.pretrained import Pretrained, quietly, save_pretrained
@@ -265,7 +265,7 @@ class RoundTrip:
 
 
 def _find(name: str, direction: str) -> Pretrained:
-    if path := ModelFolder.find(Path(name).expanduser()):
+    if path := ModelFolder.find(user_path(name)):
         return RoundTrip.load(ModelFolder.open(path)).legs[direction].source
     return Pretrained.find(name)
 

@@ -16,6 +16,7 @@ from jsonargparse import ArgumentParser
 from paralab.config import build_settings, flatten, one_line, require
 from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
+from paralab.io import user_path
 from paralab.training.settings import CLASS_PATHS, FREE_TEXT, FREE_TO_CHANGE, RunSettings
 
 RECIPES = Path(__file__).parents[1] / "recipes"
@@ -78,7 +79,7 @@ def parse_request(
             f"{one_line(error)}. `{parser.prog} --help` lists the settings."
         ) from error
     paths = {name: given.pop(name, None) for name in ("data", "out", "config")}
-    data, out, recipe = (None if p is None else Path(p).expanduser() for p in paths.values())
+    data, out, recipe = (None if p is None else user_path(p) for p in paths.values())
     prepared, written = _prepared_name(data), _read_recipe(recipe)
     default = default_recipe(method, prepared)
     beneath = _read_recipe(default)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from paralab.data.files.file import File, read_lines
 from paralab.data.files.table import NAMED, TABLE_SUFFIXES, Row, Table, column_key, read_table
 from paralab.errors import ParalabError
+from paralab.io import user_path
 
 log = logging.getLogger(__name__)
 
@@ -116,7 +117,7 @@ class Column(NamedTuple):
 
     @property
     def file(self) -> File:
-        return File(self.path.expanduser())
+        return File(user_path(self.path))
 
     @property
     def is_lines(self) -> bool:

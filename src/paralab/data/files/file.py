@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 from xopen import xopen
 
 from paralab.errors import ParalabError
+from paralab.io import user_path
 
 STDIN = Path("/dev/stdin")
 SAMPLE_BYTES = 16_000_000  # that tell the encoding
@@ -130,7 +131,7 @@ def explained(file: object) -> Iterator[None]:
 
 def cache_dir() -> Path:
     """$PARALAB_CACHE, or else the user's cache folder. It may not exist yet."""
-    return Path(os.environ.get("PARALAB_CACHE") or user_cache_path("paralab")).expanduser()
+    return user_path(os.environ.get("PARALAB_CACHE") or user_cache_path("paralab"))
 
 
 def download(url: str, known_sha256: str | None = None, timeout: float = 30) -> Path:
