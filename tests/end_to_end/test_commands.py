@@ -102,7 +102,10 @@ def test_rules_alone_give_their_drafts_and_need_no_generator(run):
 
 def test_global_random_numbers_are_left_alone(run):
     before = torch.get_rng_state(), random.getstate()
-    # The checks would leave every seed the same few outputs.
+    checked = paralab.load(run, {"search.temperature": 1.5})
+    [found], [repeated] = (checked.paraphrase(["How do I fix my bike?"], 10, 1) for _ in range(2))
+    assert found and found == repeated
+    # The checks may leave every seed the same few outputs.
     model = paralab.load(run, {"search.temperature": 3.0, "selection.enabled": False})
     first, again, other = (model.paraphrase(["How do I fix my bike?"], 10, s) for s in (1, 1, 2))
     assert first == again != other

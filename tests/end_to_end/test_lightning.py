@@ -86,7 +86,7 @@ def test_a_checkpoint_restores_a_module_without_data(name, build, data):
 def test_testing_and_predicting_agree_with_the_saved_model(name, build, data):
     module, _ = build(name)
     module.learning_rate = 0.02
-    module.decoding.selection.enabled = False  # so small a model gets past the guard only by luck
+    module.decoding.selection.enabled = name == "beta"  # a toy set2seq passes the guard by luck
     trainer(max_epochs=15, limit_val_batches=0).fit(module, data)
     module.save("model")
     with pytest.raises(ParalabError, match="never overwritten"):
