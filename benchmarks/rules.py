@@ -1,72 +1,79 @@
-"""Whether the rules earn their place: RULER beside a generator trained as long without them.
+"""Where rules earn their place: RULER beside a generator that has none.
 
-    make train-ruler DATASET=quora
-    make train-ruler DATASET=quora RUN=runs/no-rules ARGS='--beta.hinted 0'
-    python benchmarks/rules.py runs/ruler-quora runs/no-rules data/quora runs/ablation
+    python benchmarks/rules.py data/quora data/wikianswers runs/ablation
+    python benchmarks/rules.py data/quora data/wikianswers runs/ablation-full --run runs/ruler-quora
 
-It prints iBLEU, and the number of good paraphrases among five, with paired differences. What is
-already in the last folder is not computed again.
+The first trains experiments/ruler-few.yaml on 3,000 of Quora's pairs with three seeds, with rules
+and without. The second takes one finished run, and turns its rules off. Without rules the beam is
+widened to as many candidates. It prints the judge's count of good paraphrases for an input, of the
+first and of five, with paired differences. What is already in the folder is not computed again.
 """
 
 import argparse
 import json
-import math
+import random
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from statistics import mean
 
 import paralab
+from paralab.cli import main as command
 from paralab.data.dataset import Dataset
 from paralab.evaluation.bootstrap import Tally
-from paralab.evaluation.evaluate import as_items, items, run_model
+from paralab.evaluation.evaluate import items, run_model
 from paralab.evaluation.judges import judged
-from paralab.evaluation.protocols import get_protocol
-from paralab.evaluation.results import Record, read_records
+from paralab.evaluation.results import read_records
 from paralab.io import write_text
-from paralab.text.words import split_words
 
-SCORED, JUDGED = 1000, 200
+RECIPE = Path(__file__).parents[1] / "experiments" / "ruler-few.yaml"
+NO_RULES = ["--beta.hinted=0", "--trials.reads=0", "--alpha.steps=1", "--learner.steps=1"]
+PAIRS, SEEDS = 3000, 3
 
 
-def candidates(model, clusters) -> int:
-    """How many it draws for an input beside its beam, on average, rounded up."""
+def trained(quora: Dataset, folder: Path, seed: int) -> list[Path]:
+    """Each seed has its own pairs, one from a cluster."""
+    if not (data := folder / "data").exists():
+        paired = [cluster[:2] for cluster in quora.train if cluster[1:]]
+        replace(quora, train=random.Random(seed).sample(paired, PAIRS)).save(data)
+    runs = {folder / "rules": [], folder / "no-rules": NO_RULES}
+    for run, flags in runs.items():
+        options = ["--config", RECIPE, "--data", data, "--out", run, "--seed", seed, *flags]
+        if not (run / "metrics.json").exists() and command(["train", "ruler", *map(str, options)]):
+            raise SystemExit(1)
+    return list(runs)
+
+
+def width(model, clusters) -> int:
+    """How many candidates it draws for an input, on average."""
     settings = model.decoding
-    drafts = ({d.words for d in model.rules.drafts(split_words(c[0]))} for c in clusters)
-    drafted = mean(min(len(own), settings.rules) for own in drafts)
-    return settings.search.width + math.ceil(drafted * (settings.per_rule + 1))
+    chains = (islice(model.chains(cluster[0]), settings.rules) for cluster in clusters)
+    drafted = mean(sum(len(chain.steps) + settings.per_rule for chain in own) for own in chains)
+    return settings.search.width + round(drafted)
 
 
-def saved(path: Path, compute) -> list[Record]:
+def good(model, clusters, path: Path) -> dict[str, list[int]]:
     if not path.exists():
-        write_text(path, "".join(record.to_json() + "\n" for record in compute()))
-    return read_records(path)
+        records = run_model(model, clusters, n=5)[1]
+        rows = judged([r._replace(paraphrases=[p]) for r in records for p in r.paraphrases])
+        write_text(path, "".join(row.to_json() + "\n" for row in rows))
+    rows = read_records(path)
+    verdicts = [[r.verdict["good"] for r in rows if r.source == c[0]] for c in clusters]
+    return {"first": [sum(v[:1]) for v in verdicts], "of_five": [sum(v) for v in verdicts]}
 
 
-def measure(model, clusters, folder: Path) -> dict[str, Tally]:
-    def five_judged():
-        records = run_model(model, clusters[:JUDGED], n=5)[1]
-        return judged([r._replace(paraphrases=[p]) for r in records for p in r.paraphrases])
-
-    best = saved(folder / "best.jsonl", lambda: run_model(model, clusters)[1])
-    good = [r.source for r in saved(folder / "five.jsonl", five_judged) if r.verdict["good"]]
-    counts = [[good.count(cluster[0]), 1] for cluster in clusters[:JUDGED]]
-    return {
-        "ibleu": get_protocol("ruler").tally(as_items(best))["ibleu"],
-        "good_of_five": Tally(counts, lambda sums: sums[0] / sums[1]),
-    }
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("ruler", "no_rules", "data", "folder"):
-        parser.add_argument(name, type=Path)
-    options = parser.parse_args()
-    clusters = items(Dataset.load(options.data), "test", SCORED)
-    ruler = paralab.load(options.ruler)
-    width = candidates(ruler, clusters)
-    ours = measure(ruler, clusters, options.folder / "ruler")
-    plain = paralab.load(options.no_rules, {"search.width": width})
-    theirs = measure(plain, clusters, options.folder / "no-rules")
-    results = {
+def compared(run: Path, plain: Path, clusters, stem: Path) -> dict:
+    ruler = paralab.load(run)
+    without = paralab.load(plain, {"search.width": width(ruler, clusters)}).without_rules()
+    counts = (
+        good(model, clusters, stem.with_name(f"{stem.name}-{name}.jsonl"))
+        for name, model in [("rules", ruler), ("no-rules", without)]
+    )
+    ours, theirs = (
+        {name: Tally([[n, 1] for n in row], lambda sums: sums[0] / sums[1]) for name, row in rows}
+        for rows in map(dict.items, counts)
+    )
+    return {"items": len(clusters), "candidates": without.decoding.search.width} | {
         name: {
             "with_rules": ours[name].value,
             "without": theirs[name].value,
@@ -74,4 +81,22 @@ if __name__ == "__main__":
         }
         for name in ours
     }
-    print(json.dumps({"candidates": width + ruler.decoding.beam, **results}, indent=1))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("quora", "wikianswers", "folder"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--run", type=Path, help="a finished run, in place of the six")
+    parser.add_argument("--items", type=int, default=100, help="of each test split")
+    options = parser.parse_args()
+    corpora = {name: Dataset.load(getattr(options, name)) for name in ("quora", "wikianswers")}
+    results = {}
+    for seed in range(1 if options.run else SEEDS):
+        (folder := options.folder / f"seed-{seed}").mkdir(parents=True, exist_ok=True)
+        runs = [options.run] * 2 if options.run else trained(corpora["quora"], folder, seed)
+        results[folder.name] = {
+            name: compared(*runs, items(corpus, "test", options.items), folder / name)
+            for name, corpus in corpora.items()
+        }
+    print(json.dumps(results, indent=1))

@@ -1,15 +1,12 @@
 """The second stage of `general`: it learns to prefer sound paraphrases to wrong ones like them.
 
 python experiments/general/prefer.py FIRST_STAGE OUT
-
-The loss is that of contrastive preference optimisation (Xu et al. 2024).
 """
 
 import json
 from argparse import ArgumentParser
 from pathlib import Path
 
-import torch.nn.functional as F
 from peft import set_peft_model_state_dict
 from pytorch_lightning import seed_everything
 from safetensors.torch import load_file
@@ -20,10 +17,9 @@ from paralab.data import ParaphraseDataModule
 from paralab.data.pairs import TextPair
 from paralab.inference.pretrained import ADAPTER
 from paralab.models import lora
-from paralab.models.vocabulary import pad
+from paralab.training.preference import Preferring
 
 PREFERENCES = Path(__file__).parent / "preferences.jsonl"
-BETA = 0.25  # on the difference of two outputs' log-probabilities
 
 
 class Preferences(ParaphraseDataModule):
@@ -35,17 +31,8 @@ class Preferences(ParaphraseDataModule):
         return rng.sample(pairs, len(pairs))
 
 
-class Prefer(FineTune):
-    def training_step(self, batch, index):
-        sound = self.encode(batch)
-        wrong = self.encode(batch._replace(targets=[text for [text] in batch.references]))
-        examples = [example for pair in zip(sound, wrong, strict=True) for example in pair]
-        source, target = (pad(side).to(self.device) for side in zip(*examples, strict=True))
-        of_sound, of_wrong = self.network(source, target).sum(1).view(-1, 2).T
-        likelihood = of_sound.sum() / self.weight(target[::2])
-        contrast = F.softplus(BETA * (of_sound - of_wrong)).mean()
-        self.log_dict({"likelihood": likelihood, "contrast": contrast}, prog_bar=True)
-        return likelihood + contrast
+class Prefer(Preferring, FineTune):
+    pass
 
 
 def main():

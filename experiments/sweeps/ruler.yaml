@@ -12,7 +12,7 @@ command:
   - ruler
   - --data=data/quora
   - --report_split=valid
-  - --report_items=500
+  - --report_items=100
   - ${args}
 parameters:
   beta.fine_tuning_rate: {distribution: log_uniform_values, min: 1.0e-4, max: 2.0e-3}

@@ -16,11 +16,11 @@ from paralab.errors import ParalabError
 from paralab.hub import download, is_hub_id
 from paralab.inference.paraphraser import Paraphraser
 from paralab.io import user_path
-from paralab.model_folder import ModelFolder
+from paralab.model_folder import SHIPPED, ModelFolder
 from paralab.training.recipe import Request
 from paralab.training.settings import RunSettings
 
-GENERAL = Path(__file__).parent / "models" / "general"  # experiments/general/train.py makes it
+GENERAL, RULES = SHIPPED / "general", SHIPPED / "rules"
 
 
 class Method(NamedTuple):
@@ -55,6 +55,7 @@ METHODS = {
     "tfidf": Method("paralab.baselines.tfidf"),
     "nearest": Method("paralab.baselines.nearest"),
     "hardmatch": Method("paralab.baselines.hardmatch"),
+    "rules": Method("paralab.baselines.rules", loader="paralab.ruler.rewriter:load"),
     "transformer": Method("paralab.baselines.transformer"),
     "finetune": Method("paralab.baselines.finetune", loader="paralab.inference.pretrained:load"),
     "dips": Method("paralab.baselines.transformer", "DipsSettings"),
@@ -115,7 +116,7 @@ def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphr
 
     Args:
         path: One of these. A model folder that exists wins over a name.
-            "general" or "roundtrip", which need no training;
+            "general", "rules" or "roundtrip", which need no training;
             a run folder, or its `model/`;
             "OWNER/NAME", a model folder that someone has put on the Hugging Face Hub;
             "hf:NAME", any public or local instruction model or sequence-to-sequence model;
@@ -133,7 +134,8 @@ def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphr
     elif name.startswith("hf:"):
         model = resolve_name("paralab.inference.pretrained:prompted")(name[3:], overrides)
     else:
-        place = GENERAL if name == "general" else download(name) if is_hub_id(name) else path
+        shipped = {"general": GENERAL, "rules": RULES}.get(name)
+        place = shipped or (download(name) if is_hub_id(name) else path)
         folder = replace(ModelFolder.open(place), overrides={"decoding": overrides})
         _refuse_its_own_code(folder)
         model = get_method(folder.method, needs=["load"]).load(folder)

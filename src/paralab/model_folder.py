@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from paralab.models.vocabulary import WordVocabulary
 
 FORMAT_VERSION = 2  # 1 has no checksums, and no S(r) in its rulebook
+SHIPPED = Path(__file__).parent / "models"  # has the folders of `general` and `rules`
 CARD, README = "model.json", "README.md"
 VOCABULARY = "vocabulary.json"
 WEIGHTS = "weights.safetensors"

@@ -65,6 +65,27 @@ def test_it_learns_and_is_the_same_from_a_checkpoint_or_a_folder(
     assert len(loaded.paraphrase([PAIR[0].text], preset="fast")) == 1
 
 
+def test_pg_beta_goes_on_from_generals_adapter_and_prompt(
+    marian, small_data, tmp_path, monkeypatch
+):
+    data = ParaphraseDataModule(Dataset.load(small_data), batch_size=16)
+    general = FineTune(marian.back, lora=4, learning_rate=0.01)
+    Trainer(max_steps=10, limit_val_batches=0, default_root_dir=tmp_path, **QUIET).fit(
+        general, data
+    )
+    general.save(tmp_path / "general")
+    monkeypatch.setattr("paralab.inference.pretrained.SHIPPED", tmp_path)
+    beta = Generator(["buy ~> purchase"], "general")
+    beta.prepare(data)
+    torch.testing.assert_close(
+        beta.eval().network.state_dict(), general.network.state_dict(), atol=1e-3, rtol=1e-3
+    )
+    beta.save(tmp_path / "model")
+    loaded = paralab.load(tmp_path / "model").generator
+    assert loaded.template.prefix == "paraphrase: "
+    assert loss(loaded) == pytest.approx(loss(beta.generator), rel=0.02)
+
+
 def test_the_command_saves_only_an_adapter_that_peft_reads(paralab_command, small_data, tmp_path):
     flags = "--stage.steps 2 --stage.batch_size 4 --valid_items 2 --report_items 2"
     flags += " --report_judge false --wandb.mode disabled"

@@ -28,6 +28,14 @@ def test_without_rounding_it_finds_what_torch_finds(source, translator):
         assert a.tokens == b.tokens and a.likelihood == pytest.approx(b.likelihood, rel=0.01)
 
 
+def test_without_rounding_it_finds_a_text_as_likely_as_its_search_did(source, translator):
+    runtime = CTranslate2(source, kind="float32")
+    sources = translator.tokenizer([translator.prompt + text for text in TEXTS])["input_ids"]
+    best = [beam[0] for beam in runtime.search(sources, [30] * 3, QUICK)]
+    found = runtime.likelihoods(sources, [[*h.tokens, translator.end_token] for h in best])
+    assert found == pytest.approx([h.likelihood for h in best], rel=0.01)
+
+
 def test_a_translator_takes_it_by_a_setting_and_returns_no_cut_sentence(translator):
     assert "Haus" in translator.translate(TEXTS, settings=QUICK)[0]
     assert "_runtime" in vars(translator)

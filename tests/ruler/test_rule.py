@@ -99,7 +99,7 @@ def test_the_indexes_find_what_a_scan_finds(lefts, texts):
     for left in lefts:
         assert list(by_sentence.matches(left)) == scan((left, words) for words in texts)
     for words in texts:
-        assert list(by_rule.matches(words)) == scan((left, words) for left in lefts)
+        assert list(by_rule.matches(words)) == [n for n, _ in scan((x, words) for x in lefts)]
 
 
 def test_the_sentence_index_reads_past_its_first_stretch():

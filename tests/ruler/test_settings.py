@@ -7,11 +7,11 @@ from paralab.training.recipe import parse_request
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
-        ([], ("google/flan-t5-small", True, 24)),
-        (["--beta.mark_loose", "false"], ("google/flan-t5-small", False, 0)),
-        (["--beta.separator", "true"], (None, False, 0)),
+        ([], ("general", 4000)),
+        (["--beta.checked", "0"], ("general", 0)),
+        (["--beta.separator", "true"], (None, 0)),
     ],
 )
 def test_one_flag_gives_the_papers_way_beside_the_default_recipe(flags, expected):
     settings = parse_request("ruler", RulerSettings, ["--data", "pairs.tsv", *flags]).settings
-    assert (settings.beta.pretrained, settings.beta.mark_loose, settings.decoding.loose) == expected
+    assert (settings.beta.pretrained, settings.beta.checked) == expected

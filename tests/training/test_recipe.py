@@ -103,7 +103,7 @@ def test_the_sample_keeps_its_quick_defaults(tmp_path):
 def test_the_default_recipe_is_the_one_that_could_always_be_named(tmp_path):
     data = ["--data", prepared(tmp_path, "quora"), "--beta.steps", 9]
     chosen, named = request(*data), request(*data, "--config", EXPERIMENTS / "ruler.yaml")
-    assert (chosen.settings.alpha.steps, chosen.settings.beta.steps) == (2000, 9)
+    assert (chosen.settings.alpha.steps, chosen.settings.beta.steps) == (800, 9)
     assert chosen.settings == named.settings
     assert chosen.run_folder("ruler", "quora") == Path("runs/ruler-quora-beta.steps9")
 
@@ -113,7 +113,7 @@ def test_the_manuals_launchers_get_the_recipe_for_real_data(monkeypatch, tmp_pat
     examples = re.findall(r"(?m)^(?:torchrun|srun) .*\\\n.*paralab train ruler (.*)", manual)
     monkeypatch.chdir(tmp_path)
     prepared("data/quora", "quora")
-    assert [request(*shlex.split(flags)).settings.alpha.steps for flags in examples] == [2000] * 2
+    assert [request(*shlex.split(flags)).settings.alpha.steps for flags in examples] == [800] * 2
 
 
 def test_a_built_package_has_the_recipes(tmp_path):
@@ -126,7 +126,7 @@ def test_a_file_with_a_few_settings_changes_the_default_as_flags_do(recipe):
     flags = ["--seed=3", "--alpha.steps=7", "--alpha.learning_rate=1e-4"]
     own = request("--data=mine.csv", "--config", recipe)
     assert own.settings == request("--data=mine.csv", *flags).settings
-    assert own.settings.beta.steps == 700
+    assert own.settings.beta.steps == 200
     assert own.recipes == f"{recipe}, over {RECIPES / 'ruler.yaml'}"
 
 

@@ -72,7 +72,8 @@ def matched_rules(corpus: Corpus, settings: Settings) -> Rulebook:
             trials = coverage.trials(Query(rule, first.cluster), settings.sample)
             if (gain := round(_gain(trials, pairs) / settings.sample, 5)) > 0:
                 entries.append(Entry(rule, gain, None, support, corpus.texts[first.source]))
-    return Rulebook(entries, {e.rule: next(iter(origins[e.rule])) for e in entries})
+    kept = {entry.rule for entry in entries}
+    return Rulebook(entries, {rule: next(iter(origins[rule])) for rule in origins if rule in kept})
 
 
 def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:

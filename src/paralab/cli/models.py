@@ -15,8 +15,9 @@ from paralab.data.files.file import STDIN
 from paralab.errors import ParalabError
 from paralab.inference.paraphraser import Answer
 from paralab.inference.settings import PRESETS
+from paralab.io import user_path
 from paralab.model_folder import ModelFolder
-from paralab.ruler.rulebook import Rulebook, rule_json, rule_table
+from paralab.ruler.rulebook import GENERAL, Rulebook, rule_json, rule_table
 from paralab.text import markdown
 from paralab.text.words import split_words
 from paralab.training.recipe import parse_request
@@ -24,7 +25,7 @@ from paralab.training.recipe import parse_request
 log = logging.getLogger(__name__)
 
 
-MODEL_HELP = "general, roundtrip, a run folder, a Hub id, hf:NAME, or a server's URL#MODEL"
+MODEL_HELP = "general, rules, roundtrip, a run folder, a Hub id, hf:NAME, or a server's URL#MODEL"
 PRESET_HELP = "paper selects nothing; fast needs no second model; best, the default, checks meaning"
 KEEP_HELP = "leave it as it is; repeatable"
 DECODING_HELP = "--decoding.NAME VALUE overrides a setting; `paralab train METHOD --help` has them."
@@ -110,13 +111,14 @@ def _paraphrase(options: Namespace) -> None:
 
 
 def _rules(options: Namespace) -> None:
-    folder = ModelFolder.open(options.model, verify=False)  # it reads no weights
-    if folder.method not in ("ruler", "hardmatch"):
+    is_shipped = str(options.model) == "rules" and not ModelFolder.find(user_path(options.model))
+    folder = ModelFolder.open(GENERAL if is_shipped else options.model, verify=False)  # no weights
+    if folder.method not in ("ruler", "rules", "hardmatch"):
         raise ParalabError(f"{options.model} is a {folder.method} model. It has no rules.")
     rulebook = Rulebook.load(folder)
     entries = rulebook.entries
     if options.match is not None:
-        entries = [draft.entry for draft in rulebook.drafts(split_words(options.match))]
+        entries = rulebook.matching(split_words(options.match))
     if not entries:
         log.warning("No rule matches." if rulebook.entries else "This model has no rules.")
     elif options.format == "jsonl":

@@ -49,7 +49,7 @@ class SavedOutputs(NamedTuple):
         return curves
 
     def rules_followed(self) -> Counter[str]:
-        return Counter(record.rule for record in self.records if record.rule)
+        return Counter(rule for r in self.records if r.rule for rule in r.rule.split(" :: "))
 
 
 class Comparison(NamedTuple):

@@ -76,7 +76,7 @@ def _checks(
         cased = [(source, recased(source, text)) for source, text in readable]
         ratings = dict(zip(readable, load_selector(SELECTOR)(cased, settings), strict=True))
         for source, output in batch:
-            score, doubt = ratings.get((source, output)) or (0.0, _unreadable(source, output))
+            score, doubt, *_ = ratings.get((source, output)) or (0.0, _unreadable(source, output))
             fault = (
                 None if not score else Guard(source, keep).fault(respelled(source, output, keep))
             )

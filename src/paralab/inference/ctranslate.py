@@ -2,9 +2,11 @@
 
 import hashlib
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -100,6 +102,15 @@ class CTranslate2:
             ]
             for beam, result, limit in zip(written, results, limits, strict=True)
         ]
+
+    def likelihoods(
+        self, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]
+    ) -> list[float]:
+        """The probability per piece of each target, which ends with its end piece."""
+        spell = self.tokenizer.convert_ids_to_tokens
+        read, written = [spell(list(s)) for s in sources], [spell(list(t[:-1])) for t in targets]
+        results = self._runner.score_batch(read, written, max_batch_size=32)  # it adds the end
+        return [math.exp(fmean(result.log_probs)) for result in results]
 
     @contextmanager
     def _converted(self, version: str) -> Iterator[Path]:

@@ -82,8 +82,10 @@ class TextGenerator(ABC):
             candidates.append(list(map(Candidate, texts, (h.likelihood for h in hypotheses))))
         return candidates
 
-    def likelihoods(self, pairs: Sequence[tuple[Sentence, str]]) -> list[float]:
-        """The probability per token of each text, given its source and no draft."""
+    def likelihoods(
+        self, pairs: Sequence[tuple[Sentence, str]], settings: SearchSettings | None = None
+    ) -> list[float]:
+        """Each text's probability per token, given its source, in the runtime of that search."""
         examples = {
             (s, t): self.example(Prompt.plain(s), Sentence(t)) for s, t in dict.fromkeys(pairs)
         }

@@ -214,7 +214,7 @@ class Paraphraser(ABC):
 
     def _steered(self, rules: Sequence[str], banned: Sequence[str]) -> Self:
         if rules or banned:
-            raise ParalabError("Only a RULER model has rules to force or ban.")
+            raise ParalabError("Only a RULER model or a rulebook has rules to force or ban.")
         return self
 
     def _stream(self, texts: Iterator[str], request: Request) -> Iterator[Answer]:

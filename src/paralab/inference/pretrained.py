@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor
 
-from paralab.config import build_settings
+from paralab.config import build_settings, require
 from paralab.data.batching import map_by_length
 from paralab.data.pairs import Corpus
 from paralab.errors import ParalabError
@@ -25,7 +25,8 @@ from paralab.inference.settings import (
     PromptedDecodingSettings,
     SearchSettings,
 )
-from paralab.model_folder import CARD, ModelFolder
+from paralab.io import user_path
+from paralab.model_folder import CARD, SHIPPED, ModelFolder
 from paralab.models import lora
 from paralab.models.causal import Causal
 from paralab.models.devices import best_device, device_of, quickest_dtype
@@ -78,11 +79,15 @@ class PieceGenerator(TextGenerator):
         return [pieces.end, *sorted(uses, key=lambda piece: (-uses[piece], piece))[:count]]
 
     def to_fine_tune(self, dropout: bool, rank: int = 0, targets: Sequence[str] = ()) -> Self:
-        """With a network to train: all of it, or a LoRA of this `rank`."""
+        """With a network to train: its own adapter, or a LoRA of this `rank`, or all of it."""
         model, self._is_tuning = self.base.generator(), True
-        self.adapted = lora.with_lora(model, rank, targets) if rank else None
+        if self.adapter:
+            require(not rank, "general has a LoRA of its own, so lora must be 0")
+            self.adapted = lora.with_adapter(model, self.adapter, self.base.location)
+        elif rank:
+            self.adapted = lora.with_lora(model, rank, targets)
         self.network = self._network(model, dropout)
-        if rank:
+        if self.adapted:
             lora.omit_frozen_weights(self.network)
         return self
 
@@ -91,14 +96,23 @@ class PieceGenerator(TextGenerator):
         return (folder.path / PIECES).exists() or (folder.path / GENERATOR).exists()
 
     @classmethod
+    def find(cls, name: str, **options: Any) -> Self:
+        """`general`, or a Hugging Face model by name or folder."""
+        if name == "general" and not user_path(name).is_dir():
+            return cls.load(ModelFolder.open(SHIPPED / name), **options)
+        return cls(Pretrained.find(name), **options)
+
+    @classmethod
     def load(cls, folder: ModelFolder, **options: Any) -> Self:
+        options["prefix"] = str(folder.settings.get("prompt", ""))
         with folder.reading(PIECES):
             common = (listed := folder.read_json(PIECES)) and list(map(int, listed))
+        options.setdefault("common", common)
         if not (adapter := folder.path / ADAPTER).exists():
-            return cls(Pretrained(str(folder.path / GENERATOR)), None, common, **options)
+            return cls(Pretrained(str(folder.path / GENERATOR)), **options)
         with folder.reading(ADAPTER):
             base = folder.locate(lora.base_of(adapter))
-        return cls(Pretrained.find(base), adapter, common, **options)
+        return cls(Pretrained.find(base), adapter, **options)
 
     def save(self, folder: ModelFolder) -> None:
         if self.adapted:
@@ -107,6 +121,7 @@ class PieceGenerator(TextGenerator):
         else:
             save_pretrained(self.network.model, self.pieces.tokenizer, folder.path / GENERATOR)
         folder.write_json(PIECES, self.common)
+        folder.settings["prompt"] = self.template.prefix
 
     @cached_property
     def network(self) -> FineTuned | Causal:
@@ -155,6 +170,15 @@ class PieceGenerator(TextGenerator):
         each = 2 * size.num_hidden_layers * size.hidden_size * (read + max(self._limits(prompts)))
         together = max(1, CACHED_NUMBERS // (each * settings.width))
         return map_by_length(part, prompts, together, self.length)
+
+    def likelihoods(
+        self, pairs: Sequence[tuple[Sentence, str]], settings: SearchSettings | None = None
+    ) -> list[float]:
+        runtime = self.runtime(settings or SearchSettings())
+        if self.is_causal or not isinstance(runtime, CTranslate2):
+            return super().likelihoods(pairs)
+        sources = [self._pieces(Prompt.plain(source)) for source, _ in pairs]
+        return runtime.likelihoods(sources, [self.template.target(text) for _, text in pairs])
 
     def _pieces(self, prompt: Prompt) -> list[int]:
         source, draft, loose = prompt
@@ -229,16 +253,16 @@ class PretrainedParaphraser(Paraphraser):
         return self.generator.can_write(word)
 
     def write_to(self, folder: ModelFolder) -> None:
-        folder.settings.update(prompt=self.generator.template.prefix, english=self.is_english)
+        folder.settings["english"] = self.is_english
         self.generator.save(folder)
 
 
 def load(folder: ModelFolder) -> PretrainedParaphraser:
     """A model of the method `finetune`, such as `general`."""
     with folder.reading(CARD):
-        prefix, is_english = folder.settings["prompt"], folder.settings["english"]
+        is_english = folder.settings["english"]
     decoding = folder.read_decoding(GeneratorDecodingSettings)
-    generator = PieceGenerator.load(folder, prefix=prefix)
+    generator = PieceGenerator.load(folder)
     generator.runtime(decoding.search)  # any fault of its files shows now
     return PretrainedParaphraser(generator, is_english, decoding=decoding)
 

@@ -187,7 +187,7 @@ def selected(
     def choose(source: str, candidates: list[Candidate], earlier: Ranking) -> Ranking:
         kept, faults = [], earlier.faults.copy()
         for candidate in candidates:
-            score, fault = ratings[source, candidate.text]
+            score, fault, _ = ratings[source, candidate.text]
             if fault and candidate.standing != "forced":
                 faults[fault] += 1
             else:

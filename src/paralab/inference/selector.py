@@ -21,9 +21,11 @@ TextPairs = Sequence[tuple[str, str]]  # each a source and an output
 class Rating(NamedTuple):
     score: float  # the estimate that a reader would accept the output
     fault: str | None
+    entailment: float | None = None  # what a selector that was not adapted goes by
 
 
 Selector = Callable[[TextPairs, SelectionSettings], list[Rating]]
+Rate = Callable[[TextPairs], list[float]]  # a selector's own belief in each pair, from 0 to 1
 
 
 def calibrated(name: str, features: Sequence[float]) -> float:
@@ -86,11 +88,24 @@ def load_selector(name: str) -> Selector:
         ) from error
 
     def both_ways(pairs: TextPairs, settings: SelectionSettings) -> list[Rating]:
-        least = map(min, entails(pairs), entails([pair[::-1] for pair in pairs]))
+        least = list(map(min, entails(pairs), entails([pair[::-1] for pair in pairs])))
         faults = (OTHER_MEANING if p < settings.min_entailment else None for p in least)
-        return list(map(Rating, (overlap_score(*pair) for pair in pairs), faults))
+        return list(map(Rating, (overlap_score(*pair) for pair in pairs), faults, least))
 
     return both_ways
+
+
+def load_rate(name: str | None) -> Rate:
+    """For a training that checks its rules or its pairs."""
+    if not name:
+        raise ParalabError("Checking rules or pairs needs a --decoding.selection.selector.")
+    selector = load_selector(name)
+
+    def rate(pairs: TextPairs) -> list[float]:
+        ratings = selector(pairs, SelectionSettings())
+        return [r.score if r.entailment is None else r.entailment for r in ratings]
+
+    return rate
 
 
 def _rated(logits: Sequence[float], settings: SelectionSettings) -> Rating:

@@ -17,6 +17,8 @@ from paralab.models.pretrained import Pretrained
 CONFIG, WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 # An update is scaled by this over the rank, so that one learning rate suits any rank.
 ALPHA = 16
+# Without T5's queries and keys, which are small beside its other weights and want a lower rate.
+T5_LAYERS = ("v", "o", "wi", "wi_0", "wi_1", "wo")
 
 
 def with_lora(model: Any, rank: int, targets: Sequence[str] = (), alpha: float = ALPHA) -> Any:
@@ -81,24 +83,30 @@ def base_of(adapter: Path) -> str:
     return "@".join(filter(None, [config["base_model_name_or_path"], config["revision"]]))
 
 
+def with_adapter(model: Any, adapter: Path, name: str) -> Any:
+    """As `with_lora`, with the factors in an adapter's folder. `name` is the model's."""
+    import peft
+
+    try:
+        # Only these: other fields of a LoraConfig can name code to import.
+        config = json.loads((adapter / CONFIG).read_bytes())
+        adapted = with_lora(model, config["r"], config["target_modules"], config["lora_alpha"])
+        found: Any = peft.set_peft_model_state_dict(adapted, load_file(adapter / WEIGHTS))
+        if found.unexpected_keys or any("lora_" in name for name in found.missing_keys):
+            raise ValueError("its weights are for other layers")
+    except (OSError, ValueError, LookupError, RuntimeError, SafetensorError) as error:
+        raise ParalabError(
+            f"The adapter in {adapter} does not fit {name}: {one_line(error)[:200]}."
+        ) from error
+    return adapted
+
+
 def merged(base: Pretrained, adapter: Path | None = None) -> Any:
     """The generator, with any adapter added into its weights."""
     with torch.random.fork_rng(devices=[]):  # the caller's random numbers are left alone
         model = base.generator()
         if adapter is None:
             return model
-        import peft
-
-        try:
-            # Only these: other fields of a LoraConfig can name code to import.
-            config = json.loads((adapter / CONFIG).read_bytes())
-            adapted = with_lora(model, config["r"], config["target_modules"], config["lora_alpha"])
-            found: Any = peft.set_peft_model_state_dict(adapted, load_file(adapter / WEIGHTS))
-            if found.unexpected_keys or any("lora_" in name for name in found.missing_keys):
-                raise ValueError("its weights are for other layers")
-        except (OSError, ValueError, LookupError, RuntimeError, SafetensorError) as error:
-            raise ParalabError(
-                f"The adapter in {adapter} does not fit {base.location}: {one_line(error)[:200]}."
-            ) from error
+        adapted = with_adapter(model, adapter, base.location)
         adapted.merge_adapter()  # `merge_and_unload` would rewrite Flan-T5's config
         return adapted.unload()

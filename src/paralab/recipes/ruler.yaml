@@ -1,21 +1,34 @@
-# RULER on a real corpus: tuned on Quora, and sized for an hour on two CPU cores.
-# PG_β is a fine-tuned flan-t5-small; in experiments/ruler-scratch.yaml nothing is pretrained.
+# RULER on a real corpus: tuned on Quora, and sized for 45 minutes on two CPU cores.
+# PG_β starts from the model `general`; in experiments/ruler-scratch.yaml nothing is pretrained.
 # Settings that are left out keep their defaults.
-valid_items: 500
-report_items: 500
+valid_items: 64
+report_items: 100
 alpha:
-  steps: 2000
+  steps: 800
+  validations: 2
 learner:
-  steps: 1300
+  steps: 700
   max_changes: 6
 rulebook:
   min_support: 3
+  sample: 32
+trials:
+  reads: 8000
+  general: true
 beta:
-  pretrained: google/flan-t5-small
+  pretrained: general
   fine_tuning_rate: 8.0e-4
   weight_decay: 0.0
-  steps: 700
-  validations: 2
-  mark_loose: true
+  batch_size: 8
+  steps: 200
+  validations: 1
+  checked: 4000
 decoding:
-  loose: 24
+  search:
+    strategy: beam
+    width: 12
+    runtime: auto
+  beam: 0
+  per_rule: 2
+  selection:
+    novelty: 0.7

@@ -13,10 +13,11 @@ from paralab.inference.generator import Prompt, TextGenerator, WordGenerator
 from paralab.inference.guard import Guard
 from paralab.inference.pretrained import PieceGenerator
 from paralab.model_folder import ModelFolder
-from paralab.models.pretrained import Pretrained
+from paralab.models.lora import T5_LAYERS
 from paralab.models.transformer import CopyTransformer, NetworkSettings
 from paralab.models.vocabulary import WordVocabulary
 from paralab.ruler.paraphraser import RulerParaphraser
+from paralab.ruler.rule import Rule
 from paralab.ruler.rulebook import Entry, Rulebook
 from paralab.ruler.settings import RuleDecodingSettings
 from paralab.text.sentence import Sentence
@@ -38,8 +39,9 @@ class Generator(GeneratorModule):
 
     Args:
         rules: A Rulebook, or its lines.
-        pretrained: A Hugging Face model to fine-tune, sequence-to-sequence or decoder-only, by
-            name or folder. Without one, a Transformer with a copy gate learns from scratch.
+        pretrained: What to fine-tune: `general`, or a Hugging Face model by name or folder,
+            sequence-to-sequence or decoder-only. Without one, a Transformer with a copy gate
+            learns from scratch.
         start_from: A trained Generator, whose network, vocabulary and weights it starts with.
         hints: PG_β learns from the draft that is `closest` to the target, or from the `best`
             rule's, as in the paper.
@@ -114,9 +116,10 @@ class Generator(GeneratorModule):
     def read_vocabularies(self, data: ParaphraseDataModule) -> Vocabularies:
         vocabularies = super().read_vocabularies(data)
         if self.pretrained:
-            source = Pretrained.find(self.pretrained)
+            start = PieceGenerator.find(self.pretrained)
+            source, name = start.base, self.pretrained if start.adapter else str(start.base)
             common = PieceGenerator.common_pieces(source, data.paired(), self.pieces)
-            vocabularies |= {"pretrained": str(source), "pieces": common}
+            vocabularies |= {"pretrained": name, "pieces": common}
         return vocabularies
 
     def build(self, vocabularies: Vocabularies) -> None:
@@ -127,8 +130,9 @@ class Generator(GeneratorModule):
         if not self.pretrained:
             return WordGenerator(CopyTransformer(len(vocabulary), self.size), vocabulary)
         name, common = self._base
-        generator = PieceGenerator(Pretrained.find(name), None, common, "", vocabulary.spelling)
-        return generator.to_fine_tune(self.dropout, self.lora)
+        generator = PieceGenerator.find(name, common=common, spelling=vocabulary.spelling)
+        targets = T5_LAYERS if "t5" in generator.config.model_type else ()
+        return generator.to_fine_tune(self.dropout, self.lora, targets)
 
     def lengths(self, data: TextDataModule, pairs: Sequence[TextPair]) -> list[tuple[int, int]]:
         """A draft doubles some of a pretrained model's sources, and padding the others is dear."""
@@ -202,7 +206,7 @@ def rule_draft(rules: Rulebook, pair: Pair, hints: str) -> Words:
     The `best` rule (Eq. 17) seldom resembles the target, so the generator learns to ignore it.
     The `closest` one, given only if it is closer than the source, teaches it to follow rules.
     """
-    offered = rules.lazy_drafts(pair.source)
+    offered = rules.drafts(pair.source)
     drafts = (words for entry, words in offered if rules.origins.get(entry.rule) != pair.cluster)
     if hints == "best":
         return next(drafts, pair.source)
@@ -217,7 +221,9 @@ def rule_draft(rules: Rulebook, pair: Pair, hints: str) -> Words:
 def chosen_draft(rules: Rulebook, source: Words) -> Words:
     """Eq. 18: what PG_β is given in use."""
     draft = rules.choose(source)
-    return (draft.entry.rule.closed(source).transform(source) or source) if draft else source
+    if draft and isinstance(rule := draft.entry.rule, Rule):
+        return rule.closed(source).transform(source) or source
+    return draft.words if draft else source
 
 
 def is_loose(source: Sentence, target: Sentence, vocabulary: WordVocabulary) -> bool:

@@ -13,7 +13,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from paralab.ruler.rule import Pattern, Rule, Spans, match
+from paralab.ruler.phrase import AnyRule, PhraseRule, places
+from paralab.ruler.rule import Pattern, Spans, match
 from paralab.text.words import Words, word_pairs
 
 Key = str | tuple[str, str]
@@ -33,6 +34,16 @@ def pattern_keys(pattern: Pattern) -> list[Key]:
     return [*pairs, *lone] or [_END]
 
 
+def rule_keys(rule: AnyRule) -> list[Key]:
+    return pattern_keys((1, *rule.left, 2) if isinstance(rule, PhraseRule) else rule.left)
+
+
+def _matches(rule: AnyRule, words: Words) -> bool:
+    if isinstance(rule, PhraseRule):
+        return bool(places(rule.left, words))
+    return match(rule.left, words) is not None
+
+
 class SentenceIndex:
     """Finds the sentences that follow a pattern."""
 
@@ -45,7 +56,15 @@ class SentenceIndex:
 
     def matches(self, pattern: Pattern) -> Iterator[tuple[int, Spans]]:
         """Matching sentences by number, in order, and lazily: a caller may need only a few."""
-        keys = pattern_keys(pattern)
+        for number in self._having(pattern_keys(pattern)):
+            if (spans := match(pattern, self.sentences[number])) is not None:
+                yield number, spans
+
+    def covered(self, rule: AnyRule) -> Iterator[int]:
+        """The same, for a rule of either kind."""
+        return (n for n in self._having(rule_keys(rule)) if _matches(rule, self.sentences[n]))
+
+    def _having(self, keys: list[Key]) -> Iterator[int]:
         if any(key not in self._postings for key in keys):
             return
         postings = (np.frombuffer(self._postings[key], dtype=np.intc) for key in keys)
@@ -55,26 +74,22 @@ class SentenceIndex:
             numbers = rarest[start : start + size]
             for other in others:
                 numbers = numbers[other.take(other.searchsorted(numbers), mode="clip") == numbers]
-            for number in numbers.tolist():
-                if (spans := match(pattern, self.sentences[number])) is not None:
-                    yield number, spans
+            yield from numbers.tolist()
             start, size = start + size, 2 * size
 
 
 class RuleIndex:
     """Finds the rules that a sentence follows. Each is filed under its rarest key."""
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[AnyRule]) -> None:
         self.rules = rules
-        keys = {rule.left: pattern_keys(rule.left) for rule in rules}
+        keys = {(type(rule), rule.left): rule_keys(rule) for rule in rules}
         counts = Counter(key for left in keys.values() for key in left)
         self._numbers: defaultdict[Key, list[int]] = defaultdict(list)
         for number, rule in enumerate(rules):
-            self._numbers[min(keys[rule.left], key=counts.__getitem__)].append(number)
+            self._numbers[min(keys[type(rule), rule.left], key=counts.__getitem__)].append(number)
 
-    def matches(self, words: Words) -> Iterator[tuple[int, Spans]]:
+    def matches(self, words: Words) -> Iterator[int]:
         """Matching rules by number, in order, and lazily: a caller may need only the first."""
         filed = (self._numbers[key] for key in self._numbers.keys() & sentence_keys(words))
-        for number in heapq.merge(*filed):
-            if (spans := match(self.rules[number].left, words)) is not None:
-                yield number, spans
+        return (number for number in heapq.merge(*filed) if _matches(self.rules[number], words))

@@ -6,8 +6,8 @@ also have a sound shape and support in the data, and its help is measured again 
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
@@ -91,7 +91,7 @@ HELP_DOUBT = 32
 RULES_IN_A_BATCH = 2000
 
 # For each rule, a pair from each cluster that the learner drew it from.
-Proposals = dict[Rule, list[Pair]]
+Proposals = Mapping[Any, list[Pair]]
 Propose = Callable[[Sequence[Pair]], list[Rule]]
 
 

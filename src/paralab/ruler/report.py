@@ -58,12 +58,13 @@ def rule_use(rules: Rulebook, answers: Sequence[Answer]) -> dict[str, Any]:
     """Percentages of the inputs. A rule is chosen by Eq. 18, and followed by the best output."""
     drafts = (rules.choose(split_words(answer.source)) for answer in answers)
     chosen = Counter(draft.entry.rule for draft in drafts if draft)
-    followed = Counter(p.rule for answer in answers for p in answer.paraphrases[:1] if p.rule)
+    followed = [p.rule for answer in answers for p in answer.paraphrases[:1] if p.rule]
+    by_rule = Counter(rule for rules in followed for rule in set(rules.split(" :: ")))
     counts = {
         "inputs_matched": chosen.total(),
         "most_chosen": max(chosen.values(), default=0),
-        "outputs_following": followed.total(),
-        "most_followed": max(followed.values(), default=0),
+        "outputs_following": len(followed),
+        "most_followed": max(by_rule.values(), default=0),
     }
     return {"count": len(rules.entries)} | {k: 100 * n / len(answers) for k, n in counts.items()}
 

@@ -29,7 +29,7 @@ class Rule(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        sides = [_parse_pattern(side) for side in text.split("->")]
+        sides = [parse_pattern(side) for side in text.split("->")]
         if len(sides) != 2 or not all(sides):
             raise ParalabError("a rule is two patterns with one '->' between them")
         left, right = sides
@@ -144,7 +144,7 @@ def literal_runs(pattern: Pattern) -> tuple[Words, ...]:
     return tuple(map(tuple, runs))
 
 
-def _parse_pattern(text: str) -> Pattern:
+def parse_pattern(text: str) -> Pattern:
     items: list[str | int] = []
     for i, part in enumerate(_PLACEHOLDER.split(text)):
         if i % 2:

@@ -9,24 +9,26 @@ from typing import NamedTuple, Self
 from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
 from paralab.io import write_text
-from paralab.model_folder import ModelFolder
+from paralab.model_folder import SHIPPED, ModelFolder
 from paralab.ruler.index import RuleIndex
-from paralab.ruler.rule import Rule
+from paralab.ruler.phrase import AnyRule, parse_rule
 from paralab.text.words import Words
 
 RULES_FILE = "rules.txt"
+GENERAL = SHIPPED / "rules"  # experiments/rules/learn.py makes it
 
 _SEPARATOR = "::"  # never part of a rule, whose punctuation marks stand apart
 _HEADER = """\
 # A rule on each line:  pattern -> rewrite :: score :: S(r) :: support :: example
 # $1, $2, ... stand for one word or more. Of the rules that match, the highest scores are tried.
+# With ~> for ->, a rule changes a phrase wherever it stands:  to buy a ~> to purchase a
 # Change a score, delete a line, or add one. All after the rule is optional; the score is then 1,
 # which puts the rule's draft first among the paraphrases, if it keeps the meaning.
 """
 
 
 class Entry(NamedTuple):
-    rule: Rule
+    rule: AnyRule
     score: float = 1.0  # decides between the rules that match
     generalisability: float | None = None  # S(r) (Eq. 14)
     support: int | None = None  # training clusters in which it turns one member into another
@@ -39,7 +41,7 @@ class Entry(NamedTuple):
         rule, score, generalisability, support, example = fields + [""] * (5 - len(fields))
         try:
             entry = cls(
-                Rule.parse(rule.removeprefix("\\")),
+                parse_rule(rule.removeprefix("\\")),
                 float(score or 1),
                 float(generalisability) if generalisability else None,
                 int(support) if support else None,
@@ -78,7 +80,7 @@ class Rulebook:
     """
 
     def __init__(
-        self, entries: Iterable[Entry | str], origins: Mapping[Rule, int] | None = None
+        self, entries: Iterable[Entry | str], origins: Mapping[AnyRule, int] | None = None
     ) -> None:
         parsed = (Entry.parse(entry) if isinstance(entry, str) else entry for entry in entries)
         self.origins = dict(origins or {})
@@ -100,18 +102,18 @@ class Rulebook:
         origins = {Entry.parse(line): origin for line, origin in rows}
         return cls(origins, {e.rule: origin for e, origin in origins.items() if origin is not None})
 
-    def drafts(self, words: Words) -> list[Draft]:
+    def drafts(self, words: Words) -> Iterator[Draft]:
         """What each matching rule makes of a sentence, best rule first, if that is a change."""
-        return list(self.lazy_drafts(words))
-
-    def lazy_drafts(self, words: Words) -> Iterator[Draft]:
-        matches = ((self.entries[number], spans) for number, spans in self._index.matches(words))
-        drafts = (Draft(entry, entry.rule.fill(words, spans)) for entry, spans in matches)
+        entries = (self.entries[number] for number in self._index.matches(words))
+        drafts = (Draft(entry, entry.rule.transform(words) or words) for entry in entries)
         return (draft for draft in drafts if draft.words != words)
+
+    def matching(self, words: Words) -> list[Entry]:
+        return [draft.entry for draft in self.drafts(words)]
 
     def choose(self, words: Words) -> Draft | None:
         """Eq. 18: the matching rule with the highest score."""
-        return next(self.lazy_drafts(words), None)
+        return next(self.drafts(words), None)
 
     def write(self, path: Path) -> None:
         write_text(path, _HEADER + "".join(f"{entry}\n" for entry in self.entries))
@@ -137,6 +139,11 @@ class Rulebook:
                 except ParalabError as error:
                     raise ParalabError(f"{path}, line {number}: {error}.") from error
         return cls(entries)
+
+
+def label(rules: Iterable[AnyRule]) -> str | None:
+    """What a paraphrase's `rule` says."""
+    return f" {_SEPARATOR} ".join(map(str, rules)) or None
 
 
 def rule_table(entries: Iterable[Entry], sentence: str | None = None) -> str:

@@ -5,7 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from paralab.config import StageSettings, require, require_at_least
-from paralab.inference.settings import GeneratorDecodingSettings, Preset
+from paralab.inference.settings import (
+    DecodingSettings,
+    GeneratorDecodingSettings,
+    Preset,
+    SearchSettings,
+)
 from paralab.models.separator import SeparatorSettings
 from paralab.models.transformer import NetworkSettings
 from paralab.training.settings import RunSettings
@@ -16,8 +21,9 @@ class GeneratorSettings(StageSettings):
     """A generator's stage.
 
     Args:
-        pretrained: A Hugging Face model to fine-tune, sequence-to-sequence or decoder-only, by
-            name or folder. With null, a Transformer of the size in `network` learns from scratch.
+        pretrained: What to fine-tune: general, or a Hugging Face model by name or folder,
+            sequence-to-sequence or decoder-only. With null, a Transformer of the size in
+            `network` learns from scratch.
         lora: Train only a LoRA of this rank on it. With 0, train all of it.
         fine_tuning_rate: Takes the place of learning_rate for a pretrained model.
         pieces: How many of the commonest pieces a sequence-to-sequence model can write, beside
@@ -34,6 +40,8 @@ class GeneratorSettings(StageSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         require(bool(self.pretrained or not self.lora), "lora needs a pretrained model")
+        is_adapted = self.pretrained == "general"
+        require(not (is_adapted and self.lora), "general has a LoRA of its own, so lora must be 0")
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -124,6 +132,31 @@ class RulebookSettings:
 
 
 @dataclass
+class TrialSettings:
+    """Phrase rules, and the trial of each rule on sentences of the corpus.
+
+    Args:
+        reads: About how many rewritten sentences the selector reads. With 0 there are no phrase
+            rules, and the learner's are kept untried.
+        reliability: The least mean score, by the selector, of a rule that is kept.
+        min_support: Clusters in which a phrase must stand for the other.
+        min_share: Those clusters, as a share of all that the rule matches. The selector passes
+            much that people hardly ever write.
+        general: Add the rules of the model `rules`, which were learned on general English.
+    """
+
+    reads: int = 0
+    reliability: float = 0.88
+    min_support: int = 2
+    min_share: float = 0.01
+    general: bool = False
+
+    def __post_init__(self) -> None:
+        require_at_least(0, self)
+        require(max(self.reliability, self.min_share) <= 1, "a score or a share must be at most 1")
+
+
+@dataclass
 class BetaSettings(GeneratorSettings):
     """PG_β's stage.
 
@@ -135,8 +168,12 @@ class BetaSettings(GeneratorSettings):
         warm_start: Start from PG_α's weights, if it is the same kind of network.
         mark_loose: Tell it which pairs differ in their amount of content, or in names, numbers
             or negations, so that it can write faithfully.
+        checked: How many pairs the selector reads, to train it only on those that keep their
+            meaning and are really reworded. With 0 it trains on all pairs.
+        self_training: How many sentences it then paraphrases, to learn from its outputs that
+            pass the checks, and away from those that fail.
         separator: Make it SEPARATOR, as in the paper. A draft is then its exemplar, and
-            pretrained and mark_loose are turned off.
+            pretrained, mark_loose, checked and self_training are turned off.
     """
 
     steps: int = 300
@@ -145,6 +182,8 @@ class BetaSettings(GeneratorSettings):
     hinted: float = 0.5
     warm_start: bool = True
     mark_loose: bool = False
+    checked: int = 0
+    self_training: int = 0
     separator: bool = False
 
     def __post_init__(self) -> None:
@@ -152,6 +191,7 @@ class BetaSettings(GeneratorSettings):
         require(self.hinted <= 1, "hinted must be at most 1")
         if self.separator:  # the default recipe sets both, and the flag must work beside it
             self.pretrained, self.lora, self.mark_loose = None, 0, False
+            self.checked = self.self_training = 0
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -160,38 +200,58 @@ class BetaSettings(GeneratorSettings):
 
 
 @dataclass
-class RuleDecodingSettings(GeneratorDecodingSettings):
+class RewritingSettings(DecodingSettings):
     """How the trained model writes under the preset `best`. The others depart from this.
 
     Args:
-        rules: How many of the best matching rules to draft with. With 0, none is used.
-        per_rule: The width of the search from each draft. The draft is a candidate too, and
-            with 0 the only one.
-        unaided: Also search without a draft. That happens anyway where no rule matches.
-        loose: Loose paraphrases to sample. They are never returned, but help to rank the others.
-            Training without beta.mark_loose sets it to 0.
+        rules: How many of the best matching rules to start a draft with. With 0, none is used.
+        together: The most rules in one draft.
         rules_alone: Give the matching rules' drafts as they are, best rule first, with no
             generator and no check of meaning.
     """
 
     rules: int = 4
-    per_rule: int = 4
-    unaided: bool = True
-    loose: int = 0
+    together: int = 3
     rules_alone: bool = False
 
     def __post_init__(self) -> None:
         require_at_least(0, self)
+        require(self.together >= 1, "together must be at least 1")
+
+    def departures(self, preset: Preset) -> dict[str, Any]:
+        alone = {"selection.selector": None} if self.rules_alone else {}
+        return super().departures(preset) | alone
+
+
+@dataclass
+class RuleDecodingSettings(RewritingSettings, GeneratorDecodingSettings):
+    """How the trained model writes under the preset `best`. The others depart from this.
+
+    Args:
+        search: The search without a draft.
+        per_rule: The width of the search from each draft. The draft is a candidate too, and
+            with 0 the only one.
+        unaided: Also search without a draft. That happens anyway where no rule matches.
+        loose: Loose paraphrases to sample. They are never returned, but help to rank the others.
+            Training without beta.mark_loose sets it to 0.
+    """
+
+    search: SearchSettings = field(default_factory=lambda: SearchSettings("sample", 32, 0.7))
+    per_rule: int = 4
+    unaided: bool = True
+    loose: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         for name in ("beam", "per_rule", "loose"):
             require(getattr(self, name) <= 256, f"{name} must be at most 256")
 
     def departures(self, preset: Preset) -> dict[str, Any]:
         changes: dict[str, dict[str, Any]] = {
             "fast": {"rules": min(self.rules, 1), "per_rule": 0, "loose": 0},
-            "paper": {"rules": 1, "per_rule": 4, "unaided": False, "loose": 0},
+            "paper": {"rules": 1, "together": 1, "per_rule": 4, "unaided": False, "loose": 0},
         }
-        alone = {"selection.selector": None} if self.rules_alone else {}
-        return super().departures(preset) | changes.get(preset, {}) | alone
+        return super().departures(preset) | changes.get(preset, {})
 
 
 @dataclass
@@ -204,6 +264,7 @@ class RulerSettings(RunSettings):
         evaluator: The rule evaluator.
         learner: The rule learner's stage.
         rulebook: Which rules are kept.
+        trials: Phrase rules, and the trial of each rule.
         beta: PG_β's stage.
         separator: The network that beta.separator asks for.
         decoding: How the trained model writes.
@@ -214,6 +275,7 @@ class RulerSettings(RunSettings):
     evaluator: EvaluatorSettings = field(default_factory=EvaluatorSettings)
     learner: LearnerSettings = field(default_factory=LearnerSettings)
     rulebook: RulebookSettings = field(default_factory=RulebookSettings)
+    trials: TrialSettings = field(default_factory=TrialSettings)
     beta: BetaSettings = field(default_factory=BetaSettings)
     separator: SeparatorSettings = field(default_factory=SeparatorSettings)
     decoding: RuleDecodingSettings = field(default_factory=RuleDecodingSettings)
@@ -222,6 +284,8 @@ class RulerSettings(RunSettings):
         super().__post_init__()
         if not self.beta.mark_loose:
             self.decoding.loose = 0
+        if not self.decoding.selection.selector:  # the default recipe has checks that need one
+            self.trials.reads = self.beta.checked = self.beta.self_training = 0
         if self.beta.separator:
             require(self.separator.bottleneck == "separated", "PG_β needs a separated bottleneck")
             self.separator.quantised_width(self.network)

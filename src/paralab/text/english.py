@@ -1,10 +1,20 @@
 """What a dictionary can tell of English words: their lemmas and forms, and whether they exist."""
 
 from functools import lru_cache
+from itertools import pairwise
 
 import regex
 
-from paralab.text.words import STOPWORDS, WORD, Words, bare, changed_share, fold, split_words
+from paralab.text.words import (
+    STOPWORDS,
+    WORD,
+    Words,
+    bare,
+    changed_share,
+    fold,
+    is_punctuation,
+    split_words,
+)
 
 ARTICLES = frozenset(["a", "an", "the"])
 MODALS = frozenset(["can", "could", "shall", "should", "will", "would", "may", "might", "must"])
@@ -56,6 +66,16 @@ def expanded(words: Words) -> Words:
         else:
             full += _IRREGULAR.get(word, word).split()
     return tuple(full)
+
+
+def is_misspoken(old: Words, new: Words) -> bool:
+    """Whether a change of contractions is unsafe: "he's" may be "he has", and "what it's?" is no
+    English."""
+    if any(word[-2:] in ("'s", "'d") and new.count(word) < old.count(word) for word in old):
+        return True
+    made = {word for word in new if "'" in word and new.count(word) > old.count(word)}
+    ends = (word for word, after in pairwise((*new, ".")) if is_punctuation(after))
+    return any(word in made and not word.endswith("n't") for word in ends)
 
 
 @lru_cache(maxsize=50_000)

@@ -46,6 +46,16 @@ _NAMES = _words("Will May US A")  # inside a sentence, where they keep their cap
 _OF_THE_FUTURE = _words(
     "will shall would going tomorrow tonight next soon expect expected about likely"
 )
+_PARTITIVES = _words("some one few several among amongst a an any part certain examples")
+_HEDGES = {("some", "of", "the"), ("one", "of", "the")}
+# Superlatives that need not be meant so. "The best way to" only asks how.
+_PLAIN_ENOUGH = _words("latest earliest nearest closest least slightest")
+_IDIOMS = {"best way", "best ways", "best method", "best of", "most part", "most of"}
+# They can say what a superlative does.
+_UTMOST = _words(
+    "top ideal optimal perfect main major leading chief primary favorite favourite maximum minimum "
+    "record ever never first last majority peak ultimate least mostly mainly usually typically"
+)
 
 QUESTION, ORDER, STATEMENT = KINDS = "a question", "an order", "a statement"
 PAST, FUTURE = "the past", "the future"
@@ -61,6 +71,7 @@ class Traits:
         self.words = expanded(tuple(words))
         self.persons = {person for person in PERSONS if not person.isdisjoint(self.words)}
         parts = [expanded(split_words(part)) for part in Paragraph(text).sentences]
+        self.questions = sum("?" in part[-4:] for part in parts)
         found = [trait for part in parts for trait in _kinds(part)] + list(_tenses(self.words))
         self.possible = {trait for trait, _ in found}
         self.certain = {trait for trait, is_certain in found if is_certain}
@@ -80,7 +91,36 @@ class Traits:
             return "it changes the person"
         if self._has_inflected(other, "NNS") or other._has_inflected(self, "NNS"):
             return "it changes between singular and plural"
+        if other.questions > max(1, self.questions) + self.words.count("and"):
+            return "it asks one more question"
+        if self._has_hedged(other) or other._has_hedged(self):
+            return "it changes between all and some"
+        if self._is_superlative and not other._may_be_superlative:
+            return "it loses a superlative"
         return None
+
+    def _has_hedged(self, other: "Traits") -> bool:
+        """Whether "the causes" is "some of the causes" in `other`."""
+        ends = range(3, len(other.words))
+        parts = {other.words[i] for i in ends if other.words[i - 3 : i] in _HEDGES}
+        wholes = {word for before, the, word in self._triples if the == "the" and before != "of"}
+        are_utmost = all(any(_is_utmost(w) or w == "top" for w in side) for side in (parts, wholes))
+        return bool(parts & wholes or are_utmost) and _PARTITIVES.isdisjoint(self.words)
+
+    @property
+    def _triples(self) -> Iterator[Words]:
+        return zip(("", *self.words), self.words, (*self.words[1:], ""), strict=False)
+
+    @property
+    def _is_superlative(self) -> bool:
+        return any(
+            before == "the" and _is_utmost(word) and f"{word} {after}" not in _IDIOMS
+            for before, word, after in self._triples
+        )
+
+    @property
+    def _may_be_superlative(self) -> bool:
+        return any(_is_utmost(w) or w in _UTMOST or tags(w) & {"JJR", "RBR"} for w in self.words)
 
     def new_fault(self, other: "Traits") -> str | None:
         """A slip that `other` has, and this text does not."""
@@ -113,6 +153,10 @@ class Traits:
                 if tag == "NNS" and new in lemmas and is_noun and same == before and not is_counted:
                     return True
         return False
+
+
+def _is_utmost(word: str) -> bool:
+    return word == "most" or ("JJS" in tags(word) and word not in _PLAIN_ENOUGH)
 
 
 def _kinds(words: Words) -> Iterator[tuple[str, bool]]:

@@ -87,19 +87,19 @@ class Sentence:
                 word, moved = self.written[piece], not self.starts_sentence(piece)
             else:
                 word, moved = spelling.get(piece, piece) if capitals else piece, True
-            opens = j == 0 or self._word(pieces[j - 1]) in SENTENCE_ENDS
+            opens = j == 0 or self.word(pieces[j - 1]) in SENTENCE_ENDS
             if opens and moved and self._opens_with_capital and word.islower():
                 word = word[0].upper() + word[1:]
             text += (self._gap(pieces[j - 1], piece) if j else "") + word
         return text
 
-    def _word(self, piece: Piece) -> str:
+    def word(self, piece: Piece) -> str:
         return self.words[piece] if isinstance(piece, int) else piece
 
     def _gap(self, before: Piece, after: Piece) -> str:
         if isinstance(before, int) and after == before + 1:
             return self._gaps[before + 1]
-        if self._word(after) in _NO_SPACE_BEFORE or self._word(before) in _NO_SPACE_AFTER:
+        if self.word(after) in _NO_SPACE_BEFORE or self.word(before) in _NO_SPACE_AFTER:
             return ""
         # A quotation mark shows by its spacing in the source whether it opens or closes.
         closes = isinstance(after, int) and self._is_mark(after) and self._is_attached(after)
