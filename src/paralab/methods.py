@@ -20,7 +20,7 @@ from paralab.model_folder import SHIPPED, ModelFolder
 from paralab.training.recipe import Request
 from paralab.training.settings import RunSettings
 
-GENERAL, RULES = SHIPPED / "general", SHIPPED / "rules"
+GENERAL = SHIPPED / "general"  # experiments/general/ makes it
 
 
 class Method(NamedTuple):
@@ -134,7 +134,7 @@ def load(path: Path | str, decoding: Mapping[str, Any] | None = None) -> Paraphr
     elif name.startswith("hf:"):
         model = resolve_name("paralab.inference.pretrained:prompted")(name[3:], overrides)
     else:
-        shipped = {"general": GENERAL, "rules": RULES}.get(name)
+        shipped = {"general": GENERAL, "rules": SHIPPED / "rules"}.get(name)
         place = shipped or (download(name) if is_hub_id(name) else path)
         folder = replace(ModelFolder.open(place), overrides={"decoding": overrides})
         _refuse_its_own_code(folder)

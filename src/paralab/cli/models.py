@@ -17,7 +17,7 @@ from paralab.inference.paraphraser import Answer
 from paralab.inference.settings import PRESETS
 from paralab.io import user_path
 from paralab.model_folder import ModelFolder
-from paralab.ruler.rulebook import GENERAL, Rulebook, rule_json, rule_table
+from paralab.ruler.rulebook import SHIPPED_RULES, Rulebook, rule_json, rule_table
 from paralab.text import markdown
 from paralab.text.words import split_words
 from paralab.training.recipe import parse_request
@@ -112,7 +112,7 @@ def _paraphrase(options: Namespace) -> None:
 
 def _rules(options: Namespace) -> None:
     is_shipped = str(options.model) == "rules" and not ModelFolder.find(user_path(options.model))
-    folder = ModelFolder.open(GENERAL if is_shipped else options.model, verify=False)  # no weights
+    folder = ModelFolder.open(SHIPPED_RULES if is_shipped else options.model, verify=False)
     if folder.method not in ("ruler", "rules", "hardmatch"):
         raise ParalabError(f"{options.model} is a {folder.method} model. It has no rules.")
     rulebook = Rulebook.load(folder)

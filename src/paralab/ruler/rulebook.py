@@ -15,7 +15,7 @@ from paralab.ruler.phrase import AnyRule, parse_rule
 from paralab.text.words import Words
 
 RULES_FILE = "rules.txt"
-GENERAL = SHIPPED / "rules"  # experiments/rules/learn.py makes it
+SHIPPED_RULES = SHIPPED / "rules"  # experiments/rules/learn.py makes it
 
 _SEPARATOR = "::"  # never part of a rule, whose punctuation marks stand apart
 _HEADER = """\

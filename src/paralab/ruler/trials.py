@@ -22,7 +22,7 @@ from paralab.inference.selector import Rate
 from paralab.ruler.alignment import START, Proposal, Swap, is_rewording, proposals
 from paralab.ruler.index import SentenceIndex
 from paralab.ruler.phrase import AnyRule, PhraseRule, Rewrite, places
-from paralab.ruler.rulebook import GENERAL, RULES_FILE, Entry, Rulebook
+from paralab.ruler.rulebook import RULES_FILE, SHIPPED_RULES, Entry, Rulebook
 from paralab.ruler.settings import TrialSettings
 from paralab.text.english import reworded_share
 from paralab.text.language import are_english
@@ -203,7 +203,7 @@ def tried_rules(
         and (e.support or 0) >= settings.min_share * len([*index.covered(e.rule)])
     }
     is_english = settings.general and are_english(corpus.texts.values())
-    general = Rulebook.read(GENERAL / RULES_FILE).entries if is_english else []
+    general = Rulebook.read(SHIPPED_RULES / RULES_FILE).entries if is_english else []
     trusted = {entry.rule: entry for entry in general if not trials.is_common(entry.rule)}
     known = {e.rule: e for e in general if e.rule not in trusted} | own
     found = proposals(data.paired().clusters, settings.min_support, settings.min_share)
