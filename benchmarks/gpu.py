@@ -53,7 +53,7 @@ from paralab.set2seq.translator import TranslatorModule, TranslatorNetwork, lear
 RECIPES = Path(__file__).parents[1] / "experiments"
 MODULES = [
     *("pg_alpha", "learner", "pg_beta", "pg_beta_t5", "separator", "predictor"),
-    *("set2seq", "translator", "transformer", "lbow", "editing"),
+    *("set2seq", "set2seq_t5", "translator", "transformer", "lbow", "editing"),
 ]
 PAPERS = {
     **{f"ruler/{stage}": "ruler-paper-gpu.yaml" for stage in ("pg_alpha", "learner", "pg_beta")},
@@ -186,6 +186,10 @@ class Bench:
         decoding = {"selection": {"selector": self.stand_in("bert"), "min_entailment": 0.0}}
         decoding |= {"steps": 10} if name == "editing" else {}
         t5 = self.stand_in("t5")
+        if name == "set2seq_t5":
+            translator = {"model": t5, "back": self.stand_in("translator")}
+            blocked = decoding | {"blocking": 2.0}
+            return Set2Seq(translator, decoding=blocked, learning_rate=1e-2, pretrained=t5), []
         make = {
             "pg_alpha": Generator,
             "pg_beta": partial(Generator, RULES),

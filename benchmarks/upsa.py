@@ -4,6 +4,7 @@
 
 It prepares, trains and scores in that folder, and skips what is done. Lines 10, 20, ... are the
 test. Lines 5, 15, ... are for tuning, with --split valid. Training holds the cluster of neither.
+Of those 2,000 it scores the first --items, with the hybrid or other --decoders, at novelty 0.
 
 It needs Quora's pairs in path/quora/, and in path/published/upsa-quora/ the 20,000 lines that
 UPSA's authors released, as sources.txt, references.txt and outputs.txt.
@@ -46,22 +47,23 @@ def prepare(folder: Path) -> None:
     replace(dataset, name="quora-upsa", train=train, valid=valid, test=test).save(folder)
 
 
-def score(folder: Path, split: str) -> list[Path]:
+def score(folder: Path, split: str, items: int, decoders: list[Decoder]) -> list[Path]:
     """The models read the corpus's spelling, but all are scored against UPSA's own files."""
     sources, references, upsa = (
-        published(name)[FIRST_LINE[split] - 1 :: 10]
+        published(name)[FIRST_LINE[split] - 1 :: 10][:items]
         for name in ("sources", "references", "outputs")
     )
-    clusters = Dataset.load(folder / "data").split(split)
+    clusters = Dataset.load(folder / "data").split(split)[:items]
     model = load(folder / "run")
-    results = {system: folder / split / system for system in (*get_args(Decoder), "upsa")}
+    results = {system: folder / f"{split}-{items}" / system for system in (*decoders, "upsa")}
     for system, result in results.items():
         if result.exists():
             continue
         outputs, chosen = upsa, {}
         if system != "upsa":
-            chosen = provenance(model, "best")
-            outputs = [own.output for own in run_model(model.with_decoder(system), clusters)[1]]
+            chosen = provenance(model, "best", 0.0)
+            _, written = run_model(model.with_decoder(system), clusters, novelty=0.0)
+            outputs = [own.output for own in written]
         records = [
             Record(source, [{"text": output}], [reference])
             for source, output, reference in zip(sources, outputs, references, strict=True)
@@ -80,11 +82,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--split", choices=FIRST_LINE, default="test")
+    parser.add_argument("--items", type=int, default=2000)
+    parser.add_argument("--decoders", nargs="+", choices=get_args(Decoder), default=["hybrid"])
     options = parser.parse_args()
     folder = options.folder
     if not (folder / "data").exists():
         prepare(folder / "data")
     if not (folder / "run" / METRICS).exists():
-        flags = ["--report_split", "valid", "--report_items", 32, "--out", folder / "run"]
+        flags = ["--report_split", "valid", "--report_items", 4, "--out", folder / "run"]
         paralab("train", "set2seq", "--config", RECIPE, "--data", folder / "data", *flags)
-    paralab("compare", *score(folder, options.split))
+    paralab("compare", *score(folder, options.split, options.items, options.decoders))

@@ -12,9 +12,10 @@ command:
   - set2seq
   - --data=data/quora
   - --report_split=valid
-  - --report_items=500
+  - --report_items=300
+  - --decoding.selection.novelty=0
   - ${args}
 parameters:
   stage.learning_rate: {distribution: log_uniform_values, min: 5.0e-4, max: 5.0e-3}
   wordset.replacement: {values: [0.0, 0.1, 0.3]}
-  decoding.weight: {values: [0.5, 1.0, 2.0]}
+  decoding.weight: {values: [0.1, 0.25, 1.0]}

@@ -1,6 +1,6 @@
 title: "set2seq, Table 2: four corpora"
 about: >
-  Under the [`set2seq` protocol](protocols.md). set2seq makes 6,000 updates on unpaired sentences of the corpus,
+  Under the [`set2seq` protocol](protocols.md). set2seq, from scratch, makes 6,000 updates on unpaired sentences of the corpus,
   or, in the common model, of general text. All rows share the translator, `google/flan-t5-small` through German,
   and one selection of candidates (the preset `best`, at novelty 0), so the common model is not that of
   `set2seq-common.yaml`. A model's copies are inputs for which no candidate passed the selection. Our items can
@@ -16,10 +16,10 @@ columns:
   Twitter: {test: twitter}
 rows:
   Copy: {recipe: baselines/copy}
-  Round trip†: {recipe: set2seq, decoding: {decoder: roundtrip}}
-  set2seq: {recipe: set2seq, decoding: {decoder: set2seq}}
-  Common hybrid†: {recipe: set2seq, train: common}
-  Hybrid†: {recipe: set2seq}
+  Round trip†: {recipe: set2seq-scratch, decoding: {decoder: roundtrip}}
+  set2seq: {recipe: set2seq-scratch, decoding: {decoder: set2seq}}
+  Common hybrid†: {recipe: set2seq-scratch, train: common}
+  Hybrid†: {recipe: set2seq-scratch}
 claims:
   - says: The hybrid beats each of its two parts.
     ahead: Hybrid†

@@ -9,10 +9,10 @@ columns:
   Quora: {test: quora}
 rows:
   Copy: {recipe: baselines/copy}
-  Hybrid†: {recipe: set2seq}
-  Keywords by IDF†: {recipe: set2seq, settings: {wordset.keywords: idf}}
-  No synonyms†: {recipe: set2seq, settings: {wordset.replacement: 0}}
-  With positions†: {recipe: set2seq, settings: {wordset.positions: true}}
+  Hybrid†: {recipe: set2seq-scratch}
+  Keywords by IDF†: {recipe: set2seq-scratch, settings: {wordset.keywords: idf}}
+  No synonyms†: {recipe: set2seq-scratch, settings: {wordset.replacement: 0}}
+  With positions†: {recipe: set2seq-scratch, settings: {wordset.positions: true}}
 claims:
   - says: Dropping stop words beats keeping the words of highest IDF.
     ahead: Hybrid†

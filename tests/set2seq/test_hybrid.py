@@ -1,11 +1,17 @@
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 import torch
 
+import paralab
+from paralab.config import changed
 from paralab.inference.search import search
 from paralab.inference.settings import SearchSettings
 from paralab.models.vocabulary import Vocabulary
-from paralab.set2seq.hybrid import FLOOR, Hybrid, WordSetDecoder
+from paralab.set2seq.hybrid import FLOOR, Hybrid
 from paralab.set2seq.roundtrip import RoundTrip
+from paralab.set2seq.scratch import WordSetDecoder
 
 TEXTS = ["How do I learn Norwegian quickly?", "Is chess hard?"]
 WORDS = [["learn", "Norwegian", "quickly"], ["chess", "hard"]]
@@ -81,3 +87,19 @@ def test_with_weight_0_the_hybrid_is_the_translator(combine, strategy, build, tr
     alone = written(trip.back, pivots)
     assert any(alone)
     assert written(Hybrid(trip.back, set2seq, 0, combine), (pivots, set2seq.read(WORDS))) == alone
+
+
+def test_novelty_0_has_its_own_weight_unless_the_user_gives_one():
+    def used(overrides, preset="best", novelty=None):
+        close = {"weight": 0.25, "close_weight": 1.5, "close_checks": 5, "selection.novelty": 0.5}
+        model = paralab.load(Path(__file__).parents[1] / "fixtures/format-1/set2seq")
+        decoding = changed(model.decoding, close | overrides)
+        model = replace(model, decoding=decoding, overridden=frozenset(overrides))
+        decoding = model.under(preset, novelty).decoding
+        return decoding.weight, decoding.selection.checks
+
+    assert used({}) == (0.25, 20)
+    assert used({}, novelty=0) == used({"selection.novelty": 0}) == (1.5, 5)
+    assert used({"weight": 3}, novelty=0) == (3, 5)
+    assert used({"close_weight": None, "close_checks": None}, novelty=0) == (0.25, 20)
+    assert used({"selection.novelty": 0}, "paper") == (0.5, 20)

@@ -181,3 +181,52 @@ def test_every_recipe_in_experiments_loads(path):
     method = path.stem.split("-")[0]
     kind = METHODS[method].settings
     assert parse_request(method, kind, ["--config", str(path)]).settings != kind()
+
+
+@pytest.mark.parametrize("data", [[], ["--data=mine.txt"]])
+@pytest.mark.parametrize(
+    ("flags", "is_pretrained"),
+    [
+        ("", True),
+        ("--translator.model google/flan-t5-large --network.max_words 80", True),
+        ("--translator.model runs/mine --pretrained runs/my-t5", True),
+        ("--translator.model runs/mine", False),
+        ("--translator.back Helsinki-NLP/opus-mt-de-en", False),
+        ("--translator.prompt into", False),
+        ("--network.width 256", False),
+        ("--pretrained null", False),
+    ],
+)
+def test_set2seq_gets_a_recipe_that_suits_its_flags(flags, is_pretrained, data):
+    settings = parse_request("set2seq", KINDS["set2seq"], [*data, *flags.split()]).settings
+    assert bool(settings.pretrained) == bool(settings.decoding.blocking) == is_pretrained
+    if not is_pretrained:
+        assert (settings.stage.steps, settings.translator.pivot) == (
+            6000 if data else 1000,
+            "German",
+        )
+
+
+def test_naming_the_default_recipe_changes_nothing():
+    flags = ["--data=mine.txt", "--translator.model", "runs/mine"]
+    named = ["--config", str(EXPERIMENTS / "set2seq.yaml"), *flags]
+    first, second = (parse_request("set2seq", KINDS["set2seq"], f) for f in (flags, named))
+    assert first.settings == second.settings
+
+
+def test_a_set2seq_from_scratch_has_a_folder_of_its_own():
+    requests = (parse_request("set2seq", KINDS["set2seq"], f) for f in ([], ["--pretrained=null"]))
+    assert len({request.run_folder("set2seq", "sample") for request in requests}) == 2
+
+
+def test_a_pretrained_set2seq_cannot_be_resized():
+    with pytest.raises(ParalabError, match="has its own width"):
+        parse_request("set2seq", KINDS["set2seq"], ["--pretrained=t5", "--network.width=256"])
+
+
+def test_the_sample_shows_set2seq_as_real_data_has_it():
+    sample, real = (
+        parse_request("set2seq", KINDS["set2seq"], f).settings for f in ([], ["--data=x"])
+    )
+    for section in ("pretrained", "wordset", "translator", "decoding"):
+        assert getattr(sample, section) == getattr(real, section)

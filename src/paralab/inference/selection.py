@@ -67,7 +67,7 @@ def unranked(source: str, draw: Draw, guard: Guard, n: int) -> Ranking:
     """The search's own first `n`. No runner-up moves into the place of a copy."""
     found = [candidate for candidate in draw.candidates if guard.keeps_phrases(candidate.text)]
     likeliest = sorted(found, key=lambda candidate: -candidate.score)[:n]
-    return Ranking(_distinct(source, likeliest), Counter())
+    return Ranking(distinct(source, likeliest), Counter())
 
 
 def rank(
@@ -112,7 +112,7 @@ def rank(
             faults[why] += 1
         else:
             sound.append(candidate)
-    found = map(valued, _distinct(source, sound))
+    found = map(valued, distinct(source, sound))
     return Ranking(sorted(found, key=lambda c: (c.standing == "usual", -c.score)), faults)
 
 
@@ -151,7 +151,7 @@ def faithfulness(source: Words, output: Words, rarity: Rarity) -> float:
     return both / either if either else 0.0
 
 
-def _distinct(source: str, candidates: Iterable[Candidate]) -> list[Candidate]:
+def distinct(source: str, candidates: Iterable[Candidate]) -> list[Candidate]:
     """The first of each wording, less the source's. Case and punctuation make no difference."""
     distinct: dict[str, Candidate] = {}
     for candidate in candidates:

@@ -159,6 +159,10 @@ class PretrainedDecoder:
         # and so its dropout.
         distinct, rows = source.where(visible, -1).unique_consecutive(dim=0, return_inverse=True)
         memory = self._encode(distinct.clamp(min=0), distinct >= 0)[rows]
+        return self.follow(memory, visible, pieces)
+
+    def follow(self, memory: Tensor, visible: Tensor, pieces: Tensor) -> Tensor:
+        """As `read`, from the encoder's output."""
         return self._run(pieces, PretrainedState(memory, visible, None), use_cache=False)[0]
 
     def start(self, source: Tensor, visible: Tensor) -> Any:

@@ -1,9 +1,23 @@
 # set2seq on a real corpus: tuned on Quora, and sized for two CPU cores.
 # Settings that are left out keep their defaults.
-report_items: 1000
+valid_items: 64
+report_items: 100
+pretrained: google/flan-t5-small
 stage:
-  steps: 6000
+  steps: 600
+  batch_size: 32
+  weight_decay: 0.0
+  validations: 2
+translator:
+  model: google/flan-t5-base
+  pivot: English,French
 decoding:
-  weight: 2.0
+  combine: sum
+  weight: 0.25
+  close_weight: 1.5
+  close_checks: 5
+  blocking: 2.5
+  search:
+    width: 24
   selection:
-    novelty: 0.0
+    checks: 32

@@ -10,86 +10,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from paralab.config import changed
 from paralab.inference.search import State, Stepper
-from paralab.model_folder import VOCABULARY, ModelFolder
-from paralab.models.devices import device_of
-from paralab.models.transformer import CopyTransformer, DecoderState, NetworkSettings, SetEncoder
-from paralab.models.vocabulary import BOS, EOS, SEP, SLOTS, SPECIALS, UNK, Pieces, Vocabulary, pad
+from paralab.inference.settings import Preset
+from paralab.model_folder import ModelFolder
+from paralab.models.transformer import NetworkSettings
+from paralab.set2seq.pretrained import ADAPTER, PretrainedWordSetDecoder
 from paralab.set2seq.roundtrip import RoundTrip, RoundTripParaphraser
+from paralab.set2seq.scratch import WordSetDecoder
 from paralab.set2seq.settings import Decoder, HybridSettings, TextSettings, WordSetSettings
 from paralab.set2seq.wordset import Lexicon, WordSetConstructor
-
-NO_PIECE = -1
-
-
-class WordSets(NamedTuple):
-    tokens: Tensor  # [sets, length], in the network's own ids
-    slots: Tensor  # [sets, SLOTS]: the translator's piece that each slot holds
-
-
-class Set2SeqState(NamedTuple):
-    decoder: DecoderState
-    slots: Tensor
-
-    def select(self, rows: Tensor) -> Self:
-        return type(self)(self.decoder.select(rows), self.slots[rows])
-
-
-class WordSetDecoder:
-    """set2seq (Section 2.3): from a word set to a sentence, in a translator's pieces.
-
-    It writes only the commonest pieces and copies the rest, since a full output layer would be
-    nearly all of its cost. Each step spreads its probabilities over the translator's vocabulary.
-    """
-
-    start_token = 0  # never read: the first step is told by its empty past
-
-    def __init__(
-        self, vocabulary: Vocabulary[int], pieces: Pieces, size: NetworkSettings, positions: bool
-    ) -> None:
-        self.vocabulary, self.pieces, self.positions = vocabulary, pieces, positions
-        encoder = SetEncoder(len(vocabulary), size, positions)
-        self.network = CopyTransformer(len(vocabulary), size, encoder)
-        self.end_token = pieces.end
-        self._common = torch.tensor(vocabulary.words, dtype=torch.long)
-        self._network_ids = torch.full((pieces.size,), UNK)
-        self._network_ids[self._common] = torch.arange(SPECIALS, vocabulary.first_slot)
-
-    def tokens(self, words: Sequence[str]) -> tuple[list[int], list[int]]:
-        """The encoder's input, and the pieces that its slots stand for."""
-        spelled = [self.pieces.of_word(word) for word in words]
-        if not self.positions:
-            spelled.sort()  # or the numbers of the slots would give the order away
-        rare = self.vocabulary.rare_words([piece for word in spelled for piece in word])
-        return [t for word in spelled for t in (SEP, *self.vocabulary.encode(word, rare))], rare
-
-    def read(self, word_sets: Sequence[Sequence[str]]) -> WordSets:
-        """What `encode` takes."""
-        tokens, rare = zip(*map(self.tokens, word_sets), strict=True)
-        slots = [[*held, *[NO_PIECE] * (SLOTS - len(held))] for held in rare]
-        device = device_of(self.network)
-        return WordSets(pad(tokens).to(device), torch.tensor(slots, device=device))
-
-    def encode(self, source: WordSets) -> Set2SeqState:
-        device = source.tokens.device
-        self._common, self._network_ids = self._common.to(device), self._network_ids.to(device)
-        return Set2SeqState(self.network.encode(source.tokens), source.slots)
-
-    def step(self, tokens: Tensor, state: Set2SeqState) -> tuple[Tensor, Set2SeqState]:
-        first_slot = self.vocabulary.first_slot
-        in_slot, slot = (state.slots == tokens[:, None]).max(1)
-        ids = (first_slot + slot).where(in_slot, self._network_ids[tokens])
-        if not state.decoder.past:
-            ids = torch.full_like(ids, BOS)
-        narrow, decoder = self.network.step(ids, state.decoder)
-
-        # The last column takes the slots that hold no piece.
-        wide = narrow.new_full((len(narrow), self.pieces.size + 1), -torch.inf)
-        wide[:, self._common] = narrow[:, SPECIALS:first_slot]
-        wide[:, self.end_token] = narrow[:, EOS]
-        wide.scatter_(1, state.slots % wide.shape[1], narrow[:, first_slot:])
-        return wide[:, :-1], state._replace(decoder=decoder)
-
 
 # In a product, the log-probability of a piece that set2seq cannot write. It is no veto, so a
 # translator that is sure of a rare word can still have it.
@@ -140,7 +70,7 @@ class HybridParaphraser(RoundTripParaphraser):
     """A trained set2seq with its translators: the hybrid, or either decoder alone."""
 
     decoding: HybridSettings = field(kw_only=True)
-    set2seq: WordSetDecoder
+    set2seq: WordSetDecoder | PretrainedWordSetDecoder
     constructor: WordSetConstructor
     size: NetworkSettings
 
@@ -148,12 +78,20 @@ class HybridParaphraser(RoundTripParaphraser):
         super().write_to(folder)
         folder.settings["wordset"] = asdict(self.constructor.settings)
         folder.settings["network"] = asdict(self.size)
-        folder.write_weights(self.set2seq.network)
-        folder.write_json(VOCABULARY, self.set2seq.vocabulary.words)
+        self.set2seq.write_to(folder)
         self.constructor.lexicon.save(folder)
 
     def with_decoder(self, decoder: Decoder) -> Self:
         return replace(self, decoding=replace(self.decoding, decoder=decoder))
+
+    def under(self, preset: Preset, novelty: float | None = None) -> Self:
+        model = super().under(preset, novelty)
+        decoding = model.decoding
+        if not decoding.selection.enabled or decoding.selection.novelty:
+            return model
+        close = {"weight": decoding.close_weight, "selection.checks": decoding.close_checks}
+        changes = {k: v for k, v in close.items() if v is not None and k not in self.overridden}
+        return replace(model, decoding=changed(decoding, changes))
 
     def refusal(self, text: str) -> str | None:
         if reason := super().refusal(text):
@@ -198,11 +136,11 @@ def load(folder: ModelFolder) -> HybridParaphraser:
     wordset = folder.read_settings("wordset", WordSetSettings)
     size = folder.read_settings("network", NetworkSettings)
     decoding, trip = folder.read_decoding(HybridSettings), RoundTrip.load(folder)
-    # Forked, so that loading leaves the caller's random numbers alone.
-    with folder.reading(VOCABULARY), torch.random.fork_rng(devices=[]):
-        vocabulary = Vocabulary(folder.read_json(VOCABULARY))
-        set2seq = WordSetDecoder(vocabulary, trip.pieces, size, wordset.positions)
-    folder.read_weights(set2seq.network.eval())
+    set2seq: WordSetDecoder | PretrainedWordSetDecoder
+    if (folder.path / ADAPTER).exists():
+        set2seq = PretrainedWordSetDecoder.load(folder, trip.pieces, wordset.positions)
+    else:
+        set2seq = WordSetDecoder.load(folder, trip.pieces, size, wordset.positions)
     set2seq.network.to(trip.device)
     constructor = WordSetConstructor(Lexicon.load(folder), wordset)
     return HybridParaphraser(trip, text, set2seq, constructor, size, decoding=decoding)

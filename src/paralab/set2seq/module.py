@@ -15,14 +15,17 @@ from paralab.errors import ParalabError
 from paralab.inference.guard import Masked
 from paralab.inference.paraphraser import refuse_by_length
 from paralab.models.transformer import NetworkSettings
-from paralab.models.vocabulary import EOS, Example, Vocabulary
-from paralab.set2seq.hybrid import HybridParaphraser, WordSetDecoder
+from paralab.models.vocabulary import Example, Vocabulary
+from paralab.set2seq.hybrid import HybridParaphraser
+from paralab.set2seq.pretrained import PretrainedWordSetDecoder
 from paralab.set2seq.roundtrip import MAX_PIECES, RoundTrip
+from paralab.set2seq.scratch import WordSetDecoder
 from paralab.set2seq.settings import (
     HybridSettings,
     RoundTripSettings,
     TextSettings,
     WordSetSettings,
+    require_own_size,
 )
 from paralab.set2seq.wordset import Lexicon, WordSetConstructor
 from paralab.text.words import split_words, word_key
@@ -51,6 +54,7 @@ class Set2Seq(ParaphraseModule):
         text: What is done to each sentence.
         network: The size of set2seq.
         decoding: How the trained model writes.
+        pretrained: A T5 to start from, such as "google/flan-t5-small", by name or folder.
     """
 
     method = protocol = "set2seq"
@@ -64,16 +68,22 @@ class Set2Seq(ParaphraseModule):
         decoding: Mapping[str, Any] | None = None,
         learning_rate: float = 3e-3,
         weight_decay: float = 0.05,
+        pretrained: str | Path | None = None,
     ) -> None:
         super().__init__(learning_rate, weight_decay)
         if isinstance(translator, str | Path):
             translator = {"model": str(translator)}
+        pretrained = pretrained and str(pretrained)
         self.save_hyperparameters()
         self.wordset = build_settings(WordSetSettings, wordset or {})
         self.text = build_settings(TextSettings, text or {})
         self.size = build_settings(NetworkSettings, network or {})
+        require_own_size(pretrained, self.size)
         self.decoding = build_settings(HybridSettings, decoding or {})
         self.trip = RoundTrip.find(build_settings(RoundTripSettings, translator or {}))
+        self.base = (
+            PretrainedWordSetDecoder.find(str(pretrained), self.trip.pieces) if pretrained else None
+        )
         self._training: tuple[Dataset, list[str]] | None = None
 
     def read_vocabularies(self, data: ParaphraseDataModule) -> Vocabularies:
@@ -95,8 +105,12 @@ class Set2Seq(ParaphraseModule):
         counts, stopwords, synonyms = vocabularies["lexicon"]
         lexicon = Lexicon(counts, frozenset(stopwords), synonyms)
         self.constructor = WordSetConstructor(lexicon, self.wordset)
-        vocabulary, pieces = Vocabulary(vocabularies["pieces"]), self.trip.pieces
-        self.decoder = WordSetDecoder(vocabulary, pieces, self.size, self.wordset.positions)
+        common, pieces, positions = vocabularies["pieces"], self.trip.pieces, self.wordset.positions
+        self.decoder = (
+            PretrainedWordSetDecoder(self.base, pieces, positions, common)
+            if self.base
+            else WordSetDecoder(Vocabulary(common), pieces, self.size, positions)
+        )
         self.network = self.decoder.network
         self._analysed: dict[str, tuple[list[str], list[int]]] = {}
 
@@ -116,11 +130,10 @@ class Set2Seq(ParaphraseModule):
 
     def encode(self, batch: TextBatch, rng: random.Random) -> list[Example]:
         """Synonyms are drawn afresh each time."""
-        examples = []
-        for keywords, pieces in self._analyse(batch.sources):
-            source, rare = self.decoder.tokens(self.constructor.replace(keywords, rng))
-            examples.append(Example(source, [*self.decoder.vocabulary.encode(pieces, rare), EOS]))
-        return examples
+        return [
+            self.decoder.example(self.constructor.replace(keywords, rng), pieces)
+            for keywords, pieces in self._analyse(batch.sources)
+        ]
 
     def paraphraser(self) -> HybridParaphraser:
         self.trip.move_to(self.device)

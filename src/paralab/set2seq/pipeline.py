@@ -21,7 +21,7 @@ NAMES: dict[Decoder, str] = {
 def train(settings: Set2SeqSettings, data: ParaphraseDataModule, run: Run) -> str | None:
     sections = ("translator", "wordset", "text", "network", "decoding")
     arguments: dict[str, Any] = {name: asdict(getattr(settings, name)) for name in sections}
-    module = Set2Seq(**arguments, **settings.stage.rates)
+    module = Set2Seq(**arguments, pretrained=settings.pretrained, **settings.stage.rates)
     fit(module, data, run, settings.stage)
     decoders = list(dict.fromkeys([settings.decoding.decoder, *NAMES]))
 

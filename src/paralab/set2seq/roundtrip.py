@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -16,12 +16,14 @@ from paralab.errors import ParalabError
 from paralab.inference.ctranslate import CTranslate2, takes
 from paralab.inference.paraphraser import (
     MAX_WORDS,
+    Outcome,
     Paraphraser,
+    Request,
     refuse_by_length,
     refuse_unknown_words,
 )
 from paralab.inference.search import Hypothesis, State, Stepper, search
-from paralab.inference.selection import Candidate, Draw
+from paralab.inference.selection import Candidate, Draw, distinct
 from paralab.inference.settings import SearchSettings
 from paralab.io import user_path
 from paralab.model_folder import ModelFolder
@@ -29,6 +31,7 @@ from paralab.models.devices import best_device, quickest_dtype
 from paralab.models.pretrained import Pretrained, quietly, save_pretrained
 from paralab.models.seq2seq import PretrainedDecoder
 from paralab.models.vocabulary import Pieces
+from paralab.set2seq.blocking import Blocking
 from paralab.set2seq.settings import RoundTripSettings, TextSettings, TripDecodingSettings
 from paralab.text.words import split_words
 
@@ -208,6 +211,10 @@ class RoundTrip:
             )
         return translator
 
+    def stays_at_home(self, language: str) -> bool:
+        """Whether that pivot is the texts' own language."""
+        return f" {language} to {PIVOT}" in self.legs["forth"].prompt
+
     def move_to(self, device: torch.device) -> None:
         """The translators are loaded again there when they are next used."""
         if device != self.device:
@@ -285,6 +292,7 @@ class RoundTripParaphraser(Paraphraser):
     trip: RoundTrip
     text: TextSettings
     decoding: TripDecodingSettings = field(kw_only=True)
+    is_modest: bool = field(default=False, kw_only=True)  # in the second try of `_attempt`
 
     def write_to(self, folder: ModelFolder) -> None:
         folder.settings["text"] = asdict(self.text)
@@ -339,15 +347,58 @@ class RoundTripParaphraser(Paraphraser):
             limits = self.trip.back.limits(limits)
         settings = self.decoding.search.widened(n)
         candidates: list[list[Candidate]] = [[] for _ in texts]
-        for language in self.trip.languages[: self.decoding.pivots if self._translates else 1]:
-            decoder, source = self._decoder(texts, language, seed)
-            searching = (
-                decoder.search if isinstance(decoder, Translator) else partial(search, decoder)
-            )
-            found = searching(source, limits, settings, torch.Generator().manual_seed(seed))
+        for language, novelty in self._searches():
+            found = self._search(texts, language, novelty, limits, settings, seed)
             for drawn, hypotheses in zip(candidates, found, strict=True):
                 drawn += (Candidate(pieces.decode(h.tokens), h.likelihood) for h in hypotheses)
         return list(map(Draw.of, candidates))
+
+    def _attempt(self, hidden: dict[str, list[str]], request: Request) -> dict[str, Outcome]:
+        """Where blocking finds too few, it tries again, from every pivot, for one change."""
+        found = super()._attempt(hidden, request)
+        if self.is_modest or not self._blocks:
+            return found
+        first = {text: [] if isinstance(own, str) else own for text, own in found.items()}
+        again = {text: parts for text, parts in hidden.items() if len(first[text]) < request.n}
+        more = replace(self, is_modest=True)._attempt(again, request) if again else {}
+        for text, second in more.items():
+            if not isinstance(second, str):
+                found[text] = distinct(text, [*first[text], *second])[: request.n]
+        return found
+
+    @property
+    def _blocks(self) -> bool:
+        """set2seq alone cannot see the input's order, and so needs no push away from it."""
+        selection = self.decoding.selection
+        is_checked = selection.enabled and selection.selector
+        return bool(self.decoding.blocking and is_checked and self._translates)
+
+    def _searches(self) -> list[tuple[str, float | None]]:
+        """Each one's pivot, and the novelty that blocking seeks in it, if it blocks."""
+        languages, selection = self.trip.languages, self.decoding.selection
+        if self.decoding.blocking and not selection.enabled:  # unblocked, it would only copy there
+            languages = sorted(languages, key=self.trip.stays_at_home)
+        if self._blocks and not self.is_modest:
+            return [(languages[0], selection.novelty or None)]
+        languages = languages[: self.decoding.pivots if self._translates else 1]
+        return [(language, 0.0 if self._blocks else None) for language in languages]
+
+    def _search(
+        self,
+        texts: list[str],
+        language: str,
+        novelty: float | None,
+        limits: Tensor,
+        settings: SearchSettings,
+        seed: int,
+    ) -> list[list[Hypothesis]]:
+        decoder, source = self._decoder(texts, language, seed)
+        how = source, limits, settings, torch.Generator().manual_seed(seed)
+        if novelty is not None:
+            trip, bonus = self.trip, self.decoding.blocking
+            blocking = Blocking(decoder, trip.pieces, texts, bonus, novelty, trip.device)
+            return blocking.settle(search(blocking, *how))
+        return decoder.search(*how) if isinstance(decoder, Translator) else search(decoder, *how)
 
 
 def load(folder: ModelFolder) -> RoundTripParaphraser:

@@ -1,5 +1,6 @@
-"""set2seq's settings. The defaults are sized for the sample; recipes/ has those for real data."""
+"""set2seq's settings. The defaults train a small one from scratch; recipes/ has those of runs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -55,15 +56,22 @@ class TripDecodingSettings(DecodingSettings):
 
     Args:
         pivots: The most pivot languages to search from; null means all that the model has.
+        blocking: The bonus, in log-probability, for a pair of words that the input lacks. The
+            novelty says how many pairs may earn it. Only the first pivot is then searched, unless
+            too few are found. Most of what this writes is wrong, so it acts only with a selector.
     """
 
     pivots: int | None = None
+    blocking: float = 0.0
 
     def __post_init__(self) -> None:
-        require_at_least(1, self)
+        require(self.pivots is None or self.pivots >= 1, "pivots must be at least 1")
+        require(0 <= self.blocking <= 20, "blocking must be from 0 to 20")
 
     def departures(self, preset: Preset) -> dict[str, Any]:
-        return super().departures(preset) | ({} if preset == "best" else {"pivots": 1})
+        changes = super().departures(preset) | ({} if preset == "best" else {"pivots": 1})
+        # Unblocked, a narrower beam often holds only copies.
+        return changes | ({"search.width": 8} if preset == "fast" and self.blocking else {})
 
 
 @dataclass
@@ -161,21 +169,41 @@ class HybridSettings(TripDecodingSettings):
         weight: λ, the weight of set2seq against the translator's 1.
         replacement: The chance that an input's word gives way to a synonym. With null, as in
             training.
+        close_weight: λ at novelty 0. There nothing pushes the translator off its input, so the
+            change must come from set2seq. With null, `weight`.
+        close_checks: The candidates that the selector reads at novelty 0. Among many it finds the
+            safest change, and not the likeliest. With null, `selection.checks`.
     """
 
     decoder: Decoder = "hybrid"
     combine: Literal["sum", "product"] = "product"
     weight: float = 1.0
     replacement: float | None = None
+    close_weight: float | None = None
+    close_checks: int | None = None
 
     def __post_init__(self) -> None:
-        require_at_least(1, self, but=["weight", "replacement"])
+        super().__post_init__()
         require(self.weight >= 0, "weight must be at least 0")
+        require((self.close_weight or 0) >= 0, "close_weight must be at least 0")
+        require(
+            self.close_checks is None or self.close_checks >= 1, "close_checks must be at least 1"
+        )
         require(0 <= (self.replacement or 0) <= 1, "replacement must be from 0 to 1")
 
     def departures(self, preset: Preset) -> dict[str, Any]:
         eq_3 = {"search.strategy": "greedy", "combine": "sum", "weight": 0.5}
         return super().departures(preset) | (eq_3 if preset == "paper" else {})
+
+
+FLAN_T5 = "google/flan-t5-"  # all sizes have the same pieces
+SIZES = ("width", "heads", "encoder_layers", "decoder_layers", "feedforward", "dropout")
+
+
+def require_own_size(pretrained: object, network: NetworkSettings) -> None:
+    resized = [key for key in SIZES if getattr(network, key) != getattr(NetworkSettings, key)]
+    reason = f"a pretrained set2seq has its own {', '.join(resized)}; set pretrained to null"
+    require(not (pretrained and resized), reason)
 
 
 @dataclass
@@ -185,7 +213,9 @@ class Set2SeqSettings(RunSettings):
     Args:
         text: What is done to each sentence.
         wordset: The word set constructor.
-        network: The size of set2seq. Its vocabulary counts the translator's pieces.
+        pretrained: The T5 that set2seq starts from, by name or folder. It must have the
+            translator's pieces. With null, set2seq is a small Transformer, trained from scratch.
+        network: The size of that Transformer. Its vocabulary counts the translator's pieces.
         stage: Its training.
         translator: The translators.
         decoding: How the trained model writes.
@@ -193,10 +223,24 @@ class Set2SeqSettings(RunSettings):
 
     text: TextSettings = field(default_factory=TextSettings)
     wordset: WordSetSettings = field(default_factory=WordSetSettings)
+    pretrained: str | None = None
     network: NetworkSettings = field(default_factory=NetworkSettings)
     stage: StageSettings = field(default_factory=lambda: StageSettings(steps=1000))
     translator: RoundTripSettings = field(default_factory=RoundTripSettings)
     decoding: HybridSettings = field(default_factory=HybridSettings)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_own_size(self.pretrained, self.network)
+
+    @classmethod
+    def starts_from_scratch(cls, given: Mapping[str, Any]) -> bool:
+        if "pretrained" in given:
+            return not given["pretrained"]
+        translators = (given.get(f"translator.{key}") or FLAN_T5 for key in ("model", "back"))
+        is_flan = all(str(name).startswith(FLAN_T5) for name in translators)
+        own = ["translator.prompt", *(f"network.{key}" for key in SIZES)]
+        return not is_flan or any(given.get(key) is not None for key in own)
 
     @property
     def protocol(self) -> str:

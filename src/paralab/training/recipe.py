@@ -80,8 +80,13 @@ def parse_request(
         ) from error
     paths = {name: given.pop(name, None) for name in ("data", "out", "config")}
     data, out, recipe = (None if p is None else user_path(p) for p in paths.values())
-    prepared, written = _prepared_name(data), _read_recipe(recipe)
-    default = default_recipe(method, prepared)
+    flags, prepared = dict(sorted(flatten(given).items())), _prepared_name(data)
+    default, written = default_recipe(method, prepared), _read_recipe(recipe)
+    usual = _read_recipe(default_recipe(method, ""))
+    if "pretrained" in written and written == usual and kind.starts_from_scratch(flags):
+        written = _read_recipe(recipe := default_recipe(f"{method}-scratch", ""))
+    if "pretrained" in _read_recipe(default) and kind.starts_from_scratch(written | flags):
+        default = default_recipe(f"{method}-scratch", prepared)
     beneath = _read_recipe(default)
     # A file that leaves out a stage's steps only changes the default: it would get the sample's.
     if recipe and all(key in written for key in beneath if key.endswith(".steps")):
@@ -90,8 +95,8 @@ def parse_request(
         base = flatten(asdict(_settings(kind, beneath, written)))
     except ParalabError as error:
         raise ParalabError(f"{recipe or default or method}: {error}") from error
-    flags = dict(sorted(flatten(given).items()))
-    overrides = {key: value for key, value in flags.items() if value != base[key]}
+    # A flag that has changed the recipe departs from it too, and so names the run's folder.
+    overrides = {k: v for k, v in flags.items() if v != base[k] or kind.starts_from_scratch({k: v})}
     return Request(_settings(kind, base, flags), data, out, recipe or default, overrides, default)
 
 
@@ -115,7 +120,9 @@ def _prepared_name(data: Path | None) -> str:
 
 
 def _parser(kind: type[RunSettings], prog: str) -> ArgumentParser:
-    about = "The defaults below are the sample's. On real data, the method's recipe overrides them."
+    about = (
+        "The defaults below are sized for the sample. The recipe that a run logs overrides them."
+    )
     parser = ArgumentParser(
         prog=prog, usage="%(prog)s [options]", description=about, exit_on_error=False
     )

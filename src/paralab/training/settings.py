@@ -1,7 +1,8 @@
 """Settings that every method's training shares."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from paralab.config import ClassPaths, require, require_at_least
 from paralab.inference.settings import DecodingSettings, Preset
@@ -99,6 +100,11 @@ class RunSettings:
             require(getattr(self, name) >= 1, f"{name} must be at least 1")
         require(self.checkpoint_minutes >= 0, "checkpoint_minutes must be at least 0")
         require(0 <= self.seed < 2**32, "seed must be from 0 to 4294967295")
+
+    @classmethod
+    def starts_from_scratch(cls, given: Mapping[str, Any]) -> bool:
+        """Whether these settings rule out a recipe's `pretrained` model, and so that recipe."""
+        return False
 
     @property
     def protocol(self) -> str:

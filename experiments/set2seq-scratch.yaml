@@ -1,0 +1,1 @@
+../src/paralab/recipes/set2seq-scratch.yaml
