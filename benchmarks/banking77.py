@@ -13,42 +13,22 @@ the publisher's train.csv and test.csv in $PARALAB_CORPORA/banking77/.
 """
 
 import argparse
-import csv
 import json
 import random
-import shlex
-import subprocess
 import sys
+from functools import partial
 from pathlib import Path
-from statistics import fmean
 
 from corpora import corpus
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from few_shot import SEEDS, claim, coverage, examples, paraphrases, read, summary, tfidf, trial
 
-from paralab.evaluation.bootstrap import Tally
-from paralab.io import staged, write_text
+from paralab.io import write_text
 from paralab.set2seq.wordset import all_synonyms
 from paralab.text.words import STOPWORDS, alphanumeric_key, split_words
 
 SHOTS = (5, 10)
-SEEDS = 3
 UNUSED_ROWS = 3000
 REPLACEMENT = 0.2
-
-
-def read(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.reader(file))[1:]
-
-
-def examples(rows, seed):
-    """In rounds of one for each intent, so that the fewer shots are the first of the more."""
-    by_intent = {}
-    for row in random.Random(seed).sample(rows, len(rows)):
-        by_intent.setdefault(row[1], []).append(row)
-    return [own[shot] for shot in range(max(SHOTS)) for own in by_intent.values()]
 
 
 def unused(rows, drawn):
@@ -66,26 +46,6 @@ def unlabelled(rows, scored):
     )
 
 
-def claim(folder, arguments):
-    """So that old paraphrases are never reported under new flags."""
-    path, text = folder / "arguments.txt", shlex.join(arguments)
-    if path.exists() and (before := path.read_text(encoding="utf-8")) != text:
-        sys.exit(f"{folder} holds the paraphrases of `{before}`. Name another folder.")
-    write_text(path, text)
-
-
-def paraphrases(rows, path, arguments):
-    """Each new text, with the number of its original."""
-    out = path.with_suffix(".augmented.csv")
-    if not out.exists():
-        with staged(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([["text", "intent"], *rows])
-        files = ["--input", path, "--column", "text", "--out", out]
-        command = [sys.executable, "-m", "paralab", "augment", *arguments, *files]
-        subprocess.run(command, check=True, stdout=sys.stderr)
-    return [(text, int(origin) - 1) for text, _, origin, score in read(out) if score]
-
-
 def with_synonyms(texts, rng):
     sentences = list(map(split_words, texts))
     table = all_synonyms({word for words in sentences for word in words} - set(STOPWORDS))
@@ -96,46 +56,10 @@ def with_synonyms(texts, rng):
     return [" ".join(map(replaced, words)) for words in sentences]
 
 
-def hits(rows, held_out):
-    classifier = make_pipeline(
-        TfidfVectorizer(sublinear_tf=True), LogisticRegression(C=10, max_iter=1000)
-    )
-    guesses = classifier.fit(*zip(*rows, strict=True)).predict([text for text, _ in held_out])
-    return [int(guess == intent) for guess, (_, intent) in zip(guesses, held_out, strict=True)]
-
-
-def trial(rows, new, held_out, seed):
-    """Each arm but the plain one adds as many rows to each example."""
+def scores(rows, new, held_out, seed):
     new = [(text, origin) for text, origin in new if origin < len(rows)]
-    repeated = [rows[origin][0] for _, origin in new]
-    arms = {
-        "repeated": repeated,
-        "wordnet": with_synonyms(repeated, random.Random(seed)),
-        "paraphrased": [text for text, _ in new],
-    }
-    intents = [rows[origin][1] for _, origin in new]
-    return {"plain": hits(rows, held_out)} | {
-        arm: hits([*rows, *zip(texts, intents, strict=True)], held_out)
-        for arm, texts in arms.items()
-    }
-
-
-def summary(trials):
-    """The intervals are over the held-out rows, with the seeds as they are."""
-    by_seed = {arm: [own[arm] for own in trials] for arm in trials[0]}
-    tallies = {
-        arm: Tally([[sum(row), len(row)] for row in zip(*own, strict=True)], percentage)
-        for arm, own in by_seed.items()
-    }
-    return {
-        arm: {"accuracy": tally.value, "seeds": [100 * fmean(own) for own in by_seed[arm]]}
-        | ({} if arm == "repeated" else {"gain": tally.minus(tallies["repeated"])._asdict()})
-        for arm, tally in tallies.items()
-    }
-
-
-def percentage(sums):
-    return 100 * sums[0] / sums[1]
+    wordnet = partial(with_synonyms, rng=random.Random(seed))
+    return trial(rows, new, held_out, tfidf, wordnet=wordnet)
 
 
 if __name__ == "__main__":
@@ -146,7 +70,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     data = corpus("banking77")
     train = read(data / "train.csv")
-    drawn = [examples(train, seed) for seed in range(SEEDS)]
+    drawn = [examples(train, max(SHOTS), seed) for seed in range(SEEDS)]
     scored = {"unused": unused(train, drawn), "test": read(data / "test.csv")}
     if not options.augment:
         texts = unlabelled(train, [*scored["unused"], *scored["test"]])
@@ -163,13 +87,12 @@ if __name__ == "__main__":
         "augment": options.augment,
         "scored_on": options.score_on,
         "rows": len(held_out),
-        "share_paraphrased": fmean(len({o for _, o in own}) / len(drawn[0]) for own in new),
-        "paraphrases_per_example": sum(map(len, new)) / sum(map(len, drawn)),
+        **coverage(drawn, new),
     }
     for shots in SHOTS:
         results[f"{shots} shots"] = summary(
             [
-                trial(rows[: shots * intents], new[seed], held_out, seed)
+                scores(rows[: shots * intents], new[seed], held_out, seed)
                 for seed, rows in enumerate(drawn)
             ]
         )

@@ -5,8 +5,12 @@ valid: valid
 test: test
 valid_items: 500
 rewording:
-  n: 2
-  decoding: [combine=product, weight=1, search.temperature=0.8]
+  model: general
+  n: 4
+  sample: false
+  balance: false
+  preset: best
+  decoding: [search.width=4]
 tagged: true
 network:
   dropout: 0.2

@@ -6,8 +6,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from paralab.augment.augment import Rewording
 from paralab.augment.journal import Journal
+from paralab.augment.rewording import Rewording
 
 MANY = "text,label\n" + "".join(f"text {i},{i % 3}\n" for i in range(200))
 

@@ -92,3 +92,20 @@ def test_the_experiment_trains_both_alike_and_scores_the_last_five(paralab_comma
 def test_each_recipe_loads(language, size):
     recipe = ROOT / f"experiments/augmentation/{language}{size}.yaml"
     assert parse_request(NMT, NmtSettings, ["--config", str(recipe)]).settings.source == language
+
+
+def test_the_samples_do_not_depend_on_the_number_of_processes(model, monkeypatch, tmp_path):
+    model.script = lambda text, seed: [f"{text} {seed}"]
+    lines, results = [(f"Satz {i}", f"line {i}") for i in range(200)], []
+    for cut in (0, 1, 3):
+
+        def shared(function, items, cut=cut):
+            return function(items[:cut]) + function(items[cut:])
+
+        monkeypatch.setattr(nmt, "shared_map", shared)
+        results.append(nmt.augmented(lines, model, nmt.Rewording(n=2), tmp_path / str(cut)))
+    assert results[0] == results[1] == results[2] and len(set(results[0])) == 600
+
+    model.asked.clear()
+    assert nmt.augmented(lines, model, nmt.Rewording(n=2), tmp_path / "3") == results[0]
+    assert not model.asked

@@ -73,7 +73,9 @@ def test_every_link_in_the_manual_leads_somewhere():
         return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
     for page in PAGES:
-        for link in re.findall(r"\]\((?!http)([^)\s]+)\)", page.read_text(encoding="utf-8")):
+        # In code, [text](name) is a slot.
+        prose = re.sub(r"(?ms)^```.*?^```|`[^`\n]+`", "", page.read_text(encoding="utf-8"))
+        for link in re.findall(r"\]\((?!http)([^)\s]+)\)", prose):
             path, _, anchor = link.partition("#")
             target = page.parent / path if path else page
             assert target.exists() and (not anchor or anchor in anchors(target)), f"{page}: {link}"

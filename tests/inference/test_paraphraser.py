@@ -12,7 +12,7 @@ from paralab.inference.guard import Masked
 from paralab.inference.paraphraser import Paraphraser
 from paralab.inference.selection import Candidate, Draw
 from paralab.inference.settings import DecodingSettings, SelectionSettings
-from paralab.text.markdown import Marked
+from paralab.text.marks import Marked
 from paralab.text.paragraph import Paragraph
 
 SWAPS = [("big", "large"), ("big", "huge"), ("fast", "quick"), ("Big Ben", "a clock")]
@@ -249,6 +249,12 @@ def test_redirected_text_has_a_line_for_each_line(model, paralab_command, monkey
 def test_marked_words_stay_as_they_are(model):
     [answer, heading] = model.answers(["It is *big* and fast.", "# It is big"], n=5)
     assert texts(answer) == ["It is *big* and quick."] and "no prose" in heading.shortfall
+
+
+@pytest.mark.parametrize("preset", ["paper", "best"])
+def test_a_slot_that_the_model_rewords_gets_a_stand_in(model, preset):
+    [answer] = model.answers(["Is the [clock](item) fast at {hour}?"], n=5, preset=preset)
+    assert texts(answer) == ["Is the [clock](item) quick at {hour}?"]
 
 
 def test_indented_paragraphs_are_no_code(model):

@@ -71,6 +71,13 @@ def test_another_spelling_hides_no_change(source, output, keep):
     assert not found.accepted
 
 
+def test_check_reads_past_slots_and_refuses_a_changed_one():
+    source = "Book a table in [Oslo](city)."
+    outputs = ["Reserve a table in [Oslo](city).", "Reserve a table in [Oslo](ville)."]
+    kept, changed = paralab.check([source] * 2, outputs)
+    assert kept.accepted and changed.reason == "it loses the slot [Oslo](city)"
+
+
 def test_check_takes_another_bar():
     [usual], [strict] = (paralab.check(*zip(SOUND[1]), min_score=bar) for bar in (0.75, 1))
     assert (usual.accepted, strict.accepted, strict.score) == (True, False, usual.score)

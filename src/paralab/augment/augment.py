@@ -1,91 +1,31 @@
 """A file, written again with paraphrases after each of its rows."""
 
 import logging
-import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
 from paralab import methods
-from paralab.augment.formats import Document, Version
+from paralab.augment.document import Document, Version
 from paralab.augment.journal import Journal
-from paralab.config import require
+from paralab.augment.rewording import BATCH, Found, Rewording, reword
+from paralab.data.files.columns import NONE
 from paralab.data.files.file import sha256
 from paralab.errors import ParalabError
-from paralab.inference.paraphraser import MAX_PARAPHRASES, Options, Paraphraser
-from paralab.inference.settings import Preset
-from paralab.io import is_partial, staged, user_path
-from paralab.model_folder import fingerprint
+from paralab.io import is_partial, staged
 from paralab.text.words import strict_key
 
+if TYPE_CHECKING:
+    from paralab.augment.classes import Classes
+
 log = logging.getLogger(__name__)
-
-ROWS_SAVED_TOGETHER = 64
-_PATIENCE = ("requests=", "retries=", "timeout=")  # with a server
-
-# A text's paraphrases with their scores, and why it has none.
-Found = tuple[list[tuple[str, float]], str]
-
-
-@dataclass
-class Rewording:
-    """The paraphrases to add.
-
-    Args:
-        model: A run folder, or any other name that `paralab.load` takes.
-        n: The most paraphrases of each text.
-        seed: Repeats any sampling.
-        sample: Draw each paraphrase apart, by sampling, from a word set of its own.
-        balance: Write each original n times.
-        preset: How candidates are chosen.
-        novelty: From 0, which stays close to the input, to 1. With null, the model's own.
-        keep: Phrases that must stay as they are.
-        decoding: The model's settings to override, each as NAME=VALUE.
-    """
-
-    model: str = "runs/set2seq-common"
-    n: int = 10
-    seed: int = 0
-    sample: bool = True
-    balance: bool = True
-    preset: Preset = "paper"
-    novelty: float | None = None
-    keep: list[str] = field(default_factory=list)
-    decoding: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        require(1 <= self.n <= MAX_PARAPHRASES, f"n must be from 1 to {MAX_PARAPHRASES}")
-        require(all("=" in setting for setting in self.decoding), "decoding must list NAME=VALUE")
-
-    @property
-    def originals(self) -> int:
-        return self.n if self.balance else 1
-
-    @property
-    def options(self) -> Options:
-        return {"preset": self.preset, "novelty": self.novelty, "keep": self.keep}
-
-    @property
-    def request(self) -> dict[str, Any]:
-        """All that bears on the result, and so may not change after a stop."""
-        decoding = [setting for setting in self.decoding if not setting.startswith(_PATIENCE)]
-        return asdict(self) | {"model": _identity(self.model), "decoding": decoding}
-
-    @property
-    def overrides(self) -> dict[str, str]:
-        sampling = {"search.strategy": "sample"}
-        if self.preset == "paper":  # which would give the likeliest of several samples
-            sampling["search.width"] = "1"
-        return (sampling if self.sample else {}) | dict(
-            setting.split("=", 1) for setting in self.decoding
-        )
 
 
 @dataclass
@@ -108,12 +48,14 @@ def augment(document: Document, how: Rewording) -> Summary:
     out, digests = document.outputs[0], digests_of(document.inputs)
     with Journal.open(out) as journal, ExitStack() as stack:
         place = {key: getattr(document.column, key) for key in ("sheet", "header")}
-        place |= {"column": document.column.name}
+        place |= {"column": document.column.name, "label": document.label}
         journal.require({"input": digests, **how.request, **place}, out)
         summary = Summary(_survey(document, how, journal))
         model = methods.load(how.model, how.overrides)
+        classes = _classes(document, how)
         staging = [stack.enter_context(staged(_tidied(path))) for path in document.outputs]
-        rows = _versions(document, model, how, journal, summary)
+        find = partial(reword, model, how=how, classes=classes, known=journal)
+        rows = _versions(document, find, how, journal, summary)
         with without_warnings(), tqdm(rows, "augmenting", summary.originals, unit=" rows") as bar:
             try:
                 document.write(iter(bar), staging)
@@ -130,7 +72,7 @@ def augment(document: Document, how: Rewording) -> Summary:
 def _survey(document: Document, how: Rewording, journal: Journal) -> int:
     """Check all of the input before the slow part, note its texts, and count its rows."""
     rows, first = 0, ""
-    for text in document.texts():
+    for text, _ in document.examples():
         journal.is_new(strict_key(text))
         rows, first = rows + 1, first or text.strip()
     with without_warnings():
@@ -142,12 +84,30 @@ def _survey(document: Document, how: Rewording, journal: Journal) -> int:
     return rows
 
 
+def _classes(document: Document, how: Rewording) -> "Classes | None":
+    """Labels need a second model, so the other presets use only a column that the user names."""
+    if (document.label or "").lower() == NONE or not (document.label or how.preset == "best"):
+        return None
+    with without_warnings():
+        if all(label is None for _, label in document.examples()):
+            return None
+        from paralab.augment.classes import Classes
+
+        classes = Classes(document.examples())
+    log.info("Its labels, of %s classes, choose among the paraphrases", f"{classes.count:,}")
+    return classes
+
+
 def _versions(
-    document: Document, model: Paraphraser, how: Rewording, journal: Journal, summary: Summary
+    document: Document,
+    find: Callable[..., list[Found]],
+    how: Rewording,
+    journal: Journal,
+    summary: Summary,
 ) -> Iterator[list[Version]]:
-    texts, origins = document.texts(), count(1)
-    for number, batch in enumerate(iter(lambda: list(islice(texts, ROWS_SAVED_TOGETHER)), [])):
-        for found, reason in journal.batch(number, partial(_reword, model, batch, how, number)):
+    examples, origins = document.examples(), count(1)
+    for number, batch in enumerate(iter(lambda: list(islice(examples, BATCH)), [])):
+        for found, reason in journal.batch(number, partial(find, batch, batch=number)):
             origin = next(origins)
             held = [(text, score) for text, score in found if document.can_hold(text)]
             new = [Version(origin, t, score) for t, score in held if journal.is_new(strict_key(t))]
@@ -158,22 +118,6 @@ def _versions(
             yield [Version(origin)] * how.originals + new
 
 
-def _reword(model: Paraphraser, texts: Sequence[str], how: Rewording, number: int) -> list[Found]:
-    # A seed for each batch, so that a stop changes no result; and for each copy, its word set.
-    rng, options = random.Random(f"{how.seed} {number}"), how.options
-    # JSON can spell half a character, which no tokenizer takes.
-    texts = [text.encode("utf-8", "replace").decode() for text in texts]
-    copies, n = (how.n, 1) if how.sample and not model.retrieves else (1, how.n)
-    draws = [list(model.answers(texts, n, rng.getrandbits(32), **options)) for _ in range(copies)]
-    return [
-        (
-            [(p.text, p.score) for answer in answers for p in answer.paraphrases],
-            answers[0].shortfall or "",
-        )
-        for answers in zip(*draws, strict=True)
-    ]
-
-
 def _require_free(document: Document) -> None:
     if len({path.resolve() for path in document.outputs}) < len(document.outputs):
         raise ParalabError("Two outputs have the same path. Give each its own.")
@@ -182,12 +126,6 @@ def _require_free(document: Document) -> None:
             raise ParalabError(f"{path} is an input, which is never overwritten. Name a new file.")
         if path.exists():
             raise ParalabError(f"{path} already exists. Remove it, or name a new file.")
-
-
-def _identity(model: str) -> str:
-    """A folder's content, wherever it lies, or else the name."""
-    folder = user_path(model.removeprefix("hf:"))
-    return fingerprint(folder) if folder.is_dir() else model
 
 
 def digests_of(paths: Sequence[Path]) -> list[str]:

@@ -11,15 +11,17 @@ from typing import Any
 from tqdm import tqdm
 
 from paralab import methods
-from paralab.augment.augment import Rewording, digests_of
+from paralab.augment.augment import digests_of
 from paralab.augment.journal import Journal
+from paralab.augment.rewording import Rewording
 from paralab.data.builder import Builder
 from paralab.data.dataset import Dataset
 from paralab.data.files.columns import Column
 from paralab.errors import ParalabError
 from paralab.inference.paraphraser import Paraphraser
 from paralab.io import is_free
-from paralab.text.markdown import SUFFIXES, Marked, blocks
+from paralab.text.markdown import SUFFIXES, blocks
+from paralab.text.marks import Marked
 from paralab.text.paragraph import MAX_CHARACTERS, Paragraph
 from paralab.text.words import strict_key
 

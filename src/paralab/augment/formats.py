@@ -3,97 +3,31 @@
 import io
 import json
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from zipfile import ZipFile
 
-from paralab.data.files.columns import Column
+from paralab.augment.annotated import Annotated, Conll, Rasa
+from paralab.augment.document import MARKS, Document, Example, Version, Versions, as_label, line_end
+from paralab.data.files import rasa
+from paralab.data.files.columns import NONE, Column
 from paralab.data.files.file import File, read_lines
 from paralab.data.files.formats import Record, has_a_record_a_line, parse_json, worksheet
+from paralab.data.files.structure import plain_lines
 from paralab.data.files.table import (
     JSON_SUFFIXES,
     NO_DELIMITER,
     TABLE_SUFFIXES,
     WORKBOOK_SUFFIXES,
-    Row,
-    Table,
     column_key,
 )
 from paralab.errors import ParalabError
-
-MARKS = ("augment_origin", "augment_score")
-_MARK_KEYS = frozenset(map(column_key, MARKS))
-
-
-class Version(NamedTuple):
-    """A row to write: an original, or with a `text`, a new one."""
-
-    origin: int  # the original's number, from 1
-    text: str | None = None
-    score: float | None = None
-
-    @property
-    def marks(self) -> list[str]:
-        return [str(self.origin), "" if self.score is None else f"{self.score:.4f}"]
-
-
-# For each of a document's texts, the rows that take its place.
-Versions = Iterator[Sequence[Version]]
-
-
-@dataclass
-class Document(ABC):
-    """Rows and columns, unless a subclass says otherwise. An empty row is carried, not counted."""
-
-    column: Column
-    inputs: list[Path]
-    outputs: list[Path]
-
-    def texts(self) -> Iterator[str]:
-        """One for each row; empty where it has none."""
-        table, [key] = self.column.table()
-        for row in (row for row in table.rows if not row.is_empty):
-            self._require_unmarked(row.cells)
-            is_text = isinstance(cell := row.cells.get(key), str) and row.text(key)
-            yield str(cell) if is_text and not table.repeats_header(row) else ""
-
-    @abstractmethod
-    def write(self, versions: Versions, paths: Sequence[Path]) -> None:
-        """To `paths`, which stand in for the outputs."""
-
-    def check(self, rows: int) -> None:  # noqa: B027
-        """Refuse if an output of up to this many rows would lose anything."""
-
-    @cached_property
-    def encoding(self) -> str:
-        return self.column.file.encoding()
-
-    def can_hold(self, text: str) -> bool:
-        return text.encode(self.encoding, "replace").decode(self.encoding) == text
-
-    def _rows(self, table: Table, versions: Versions) -> Iterator[tuple[Row, Sequence[Version]]]:
-        """Each row, with none for an empty one."""
-        yield from ((row, () if row.is_empty else next(versions)) for row in table.rows)
-        next(versions, None)  # which ends their progress bar
-
-    def _require_unmarked(self, keys: Iterable[str]) -> None:
-        if not _MARK_KEYS.isdisjoint(keys):
-            raise ParalabError(
-                f"{self.column.path} has been augmented: it has a column {' or '.join(MARKS)}. "
-                "Give the original file, or rename those columns."
-            )
-
-
-def _line_end(path: Path) -> str:
-    first = next(read_lines(path, keep_ends=True), "")
-    return first[len(first.rstrip("\r\n")) :] or "\n"
+from paralab.text import markdown
 
 
 @dataclass
@@ -103,21 +37,22 @@ class Lines(Document):
     def __post_init__(self) -> None:
         self.outputs.append(Path(f"{self.outputs[0]}.origins"))
 
-    def texts(self) -> Iterator[str]:
-        return (lines[0] for lines in self._aligned())
+    def examples(self) -> Iterator[Example]:
+        return (Example(lines[0]) for lines in self._aligned())
 
     def check(self, rows: int) -> None:
+        texts = (text.strip() for text, _ in self.examples())
         if len(self.inputs) > 1:
             for path in self.inputs:
                 _require_plain_ends(path)
-        elif all("\t" in text.strip() for text in islice(filter(str.strip, self.texts()), 20)):
+        elif all("\t" in text for text in islice(filter(None, texts), 20)):
             raise ParalabError(
                 f"{self.inputs[0]} has tabs between columns. Name one with --column."
             )
 
     def write(self, versions: Versions, paths: Sequence[Path]) -> None:
         with ExitStack() as stack:
-            styles = [(File(path).encoding(), _line_end(path)) for path in self.inputs]
+            styles = [(File(path).encoding(), line_end(path)) for path in self.inputs]
             styles.append(("utf-8", "\n"))  # of the origins
             files = [
                 stack.enter_context(path.open("w", encoding=encoding, newline=end))
@@ -132,7 +67,8 @@ class Lines(Document):
 
     def _aligned(self) -> Iterator[tuple[str, ...]]:
         """Blank lines past the end of another file do not count."""
-        for number, lines in enumerate(zip_longest(*map(read_lines, self.inputs)), start=1):
+        files = [plain_lines(self.column.file), *map(read_lines, self.inputs[1:])]
+        for number, lines in enumerate(zip_longest(*files), start=1):
             if None not in lines:
                 yield lines
             elif filled := [i for i, line in enumerate(lines) if line and line.strip()]:
@@ -161,7 +97,7 @@ class Delimited(Document):
     """CSV and TSV. A cell that is not reworded stays as it was written."""
 
     def write(self, versions: Versions, paths: Sequence[Path]) -> None:
-        (table, [key]), end = self.column.table(), _line_end(self.inputs[0])
+        (table, [key]), end = self.column.table(), line_end(self.inputs[0])
         usual = "," if table.file.suffix == ".csv" else "\t"
         delimiter, width = table.delimiter.replace(NO_DELIMITER, usual), len(table.columns)
 
@@ -207,13 +143,16 @@ _BETWEEN = re.compile(r"\s*[\[{:,]\s*+(?![\]}])")
 class JsonObjects(Document):
     """A list of objects, or one on each line. Only the reworded value is written anew."""
 
-    def texts(self) -> Iterator[str]:
+    def examples(self) -> Iterator[Example]:
+        table, [key] = self.column.table()
+        label = self._label_key(table, key)
         for _, record, name in self._objects():
-            self._require_unmarked(map(column_key, record))
-            yield record[name] if isinstance(record.get(name), str) else ""
+            self._require_unmarked(cells := {column_key(k): v for k, v in record.items()})
+            text = record[name] if isinstance(record.get(name), str) else ""
+            yield Example(text, as_label(cells.get(label)))
 
     def write(self, versions: Versions, paths: Sequence[Path]) -> None:
-        end, is_lines = _line_end(self.inputs[0]), has_a_record_a_line(self.column.file)
+        end, is_lines = line_end(self.inputs[0]), has_a_record_a_line(self.column.file)
         before, between, after = (
             ("", end, end) if is_lines else (f"[{end} ", f",{end} ", f"{end}]{end}")
         )
@@ -438,27 +377,43 @@ _KINDS: dict[str, Any] = {
 
 
 def open_document(
-    column: Column, out: Path, parallel: Sequence[tuple[Path, Path]] = ()
+    column: Column, out: Path, parallel: Sequence[tuple[Path, Path]] = (), label: str | None = None
 ) -> Document:
     """`parallel` has the input and the output of each file that is aligned with `column`."""
     inputs, outputs = map(list, zip((column.path, out), *parallel, strict=True))
-    if column.file.suffix == ".arrow":
+    suffix = column.file.suffix
+    if suffix == ".arrow":
         raise ParalabError(f"{column.path} is not one file. Give one; `datasets` has to_parquet.")
+    if suffix in markdown.SUFFIXES:
+        raise ParalabError(
+            f"{column.path} is Markdown, which has no rows to add to. `paralab paraphrase` rewords "
+            "a document, and `rasa data convert nlu` turns Rasa's old format into YAML."
+        )
     for given, wanted in zip(inputs, outputs, strict=True):
         _require_same_kind(File(given).suffix, wanted)
-    if column.is_lines:
-        return Lines(column, inputs, outputs)
-    if parallel:
+    document: Document
+    if column.is_rasa:
+        document = Rasa(column, inputs, outputs, label)
+    elif layout := column.conll_layout:
+        document = Conll(column, inputs, outputs, label, layout=layout)
+    else:
+        kind = Lines if column.is_lines else _KINDS.get(suffix, Delimited)
+        document = kind(column, inputs, outputs, label)
+    if parallel and not isinstance(document, Lines):
         raise ParalabError(
             "--parallel is for files with a sentence a line. A table carries its own columns."
         )
-    return _KINDS.get(column.file.suffix, Delimited)(column, inputs, outputs)
+    labels = [NONE, "intent"] if isinstance(document, Annotated) else [NONE]
+    if isinstance(document, Lines | Annotated) and (label or NONE).lower() not in labels:
+        raise ParalabError(f"{column.path} is no table, so --label can be {' or '.join(labels)}.")
+    return document
 
 
 def _require_same_kind(suffix: str, out: Path) -> None:
     wanted = out.suffix.lower()
-    same = wanted == suffix or {wanted, suffix} <= set(JSON_SUFFIXES)
-    if not same and (wanted in (*TABLE_SUFFIXES, *_PACKED) or suffix in WORKBOOK_SUFFIXES):
+    same = any({wanted, suffix} <= set(kin) for kin in ([suffix], JSON_SUFFIXES, rasa.SUFFIXES))
+    other = wanted in (*TABLE_SUFFIXES, *rasa.SUFFIXES, *_PACKED)
+    if not same and (other or suffix in WORKBOOK_SUFFIXES):
         raise ParalabError(
             f"The output has the input's format, and is not compressed, so it cannot be {out}. "
             f"End its name with {suffix or '.txt'}."

@@ -23,8 +23,8 @@ class Journal:
 
     @classmethod
     @contextmanager
-    def open(cls, out: Path) -> Iterator[Self]:
-        """It is removed on success, and on a failure that leaves nothing to go on from."""
+    def open(cls, out: Path, keep: bool = False) -> Iterator[Self]:
+        """It goes on success, unless told to `keep`, and on a failure before any work is done."""
         path = Path(f"{out}.progress")
         path.parent.mkdir(parents=True, exist_ok=True)
         with _explained(path), closing(sqlite3.connect(path, 0, isolation_level=None)) as database:
@@ -39,7 +39,8 @@ class Journal:
                     database.close()
                     path.unlink()
                 raise
-        path.unlink()
+        if not keep:
+            path.unlink()
 
     def require(self, request: dict[str, Any], out: Path) -> None:
         """Any work so far must have been done for this very request."""
@@ -67,6 +68,9 @@ class Journal:
     def is_new(self, key: str) -> bool:
         """True the first time that this process asks."""
         return bool(self._database.execute("INSERT OR IGNORE INTO seen VALUES (?)", [key]).rowcount)
+
+    def __contains__(self, key: object) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM seen WHERE key = ?", [key]).fetchone())
 
     def _lock(self) -> None:
         run = self._database.execute

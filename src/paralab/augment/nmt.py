@@ -5,29 +5,32 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from math import ceil
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import sacrebleu
 from pytorch_lightning import Callback, LightningModule, Trainer
+from tqdm import tqdm
 
 from paralab import methods
-from paralab.augment.augment import Rewording, augment
-from paralab.augment.formats import open_document
+from paralab.augment.document import Example
+from paralab.augment.journal import Journal
+from paralab.augment.rewording import BATCH, Found, Rewording, reword
 from paralab.config import StageSettings, require, require_at_least
 from paralab.data.bitext import Bitext, Lines, hold_out, read_bitext, sample_bitext, without
-from paralab.data.files.columns import Column
-from paralab.data.files.file import read_lines
 from paralab.data.text_datamodule import BitextDataModule
 from paralab.errors import ParalabError
 from paralab.evaluation.bootstrap import Tally
 from paralab.evaluation.metrics import TOKENIZER, Bleu, Item
 from paralab.evaluation.report import table
 from paralab.evaluation.results import count_leakage
+from paralab.inference.paraphraser import Paraphraser
 from paralab.io import write_text
 from paralab.set2seq.settings import TranslatorSize
 from paralab.set2seq.translator import TranslatorModule, learn_bpe
+from paralab.text.words import strict_key
 from paralab.training.checkpoints import SafeCheckpointIO
 from paralab.training.distributed import is_main_process, process_rank, shared_map
 from paralab.training.recipe import Request
@@ -126,18 +129,32 @@ def split_pairs(bitext: Bitext, folder: Path, settings: NmtSettings) -> Splits:
     return Splits(train, valid or drawn_valid, test or drawn_test)
 
 
-def augmented(lines: Lines, how: Rewording, folder: Path) -> list[tuple[str, str]]:
-    """By way of files in `folder`, which are the run's own."""
-    sources, targets = folder / "original.source", folder / "original.target"
-    more_sources, more_targets = folder / "augmented.source", folder / "augmented.target"
-    document = open_document(Column(targets), more_targets, [(sources, more_sources)])
-    if not all(path.exists() for path in document.outputs):
-        for path in document.outputs:
-            path.unlink(missing_ok=True)
-        for side, path in enumerate([sources, targets]):
-            write_text(path, "".join(f"{pair[side]}\n" for pair in lines))
-        log.info("%s", augment(document, how))
-    return list(zip(read_lines(more_sources), read_lines(more_targets), strict=True))
+def augmented(
+    lines: Lines, model: Paraphraser, how: Rewording, folder: Path
+) -> list[tuple[str, str]]:
+    """The processes share whole batches, whose samples do not depend on which of them draws.
+
+    Each keeps its work in `folder`.
+    """
+
+    def found(numbers: Sequence[int]) -> list[Found]:
+        out, results = folder / str(process_rank()), []
+        with Journal.open(out, keep=True) as journal:
+            journal.require(how.request, out)
+            for number in tqdm(numbers, "paraphrasing", unit=" batches"):
+                batch = [Example(text) for _, text in lines[number * BATCH : (number + 1) * BATCH]]
+                results += journal.batch(number, partial(reword, model, batch, how, number))
+        return results
+
+    more, known = [], {strict_key(target) for _, target in lines}
+    results = shared_map(found, range(ceil(len(lines) / BATCH)))
+    for (source, target), (paraphrases, _) in zip(lines, results, strict=True):
+        more += [(source, target)] * how.originals
+        for text, _ in paraphrases:
+            if strict_key(text) not in known:
+                known.add(strict_key(text))
+                more.append((source, " ".join(text.split())))
+    return more
 
 
 def tagged(lines: Lines, originals: Lines, tag: str) -> list[tuple[str, str]]:
@@ -202,12 +219,13 @@ def run_experiment(request: Request) -> str | None:
     everything = bitext._replace(lines=[line for lines in splits for line in lines])
     with Run.open(request, NMT, everything) as run:
         # Only now has each process its own GPU. A fault here still leaves the folder free.
-        methods.load(how.model, how.overrides).answers([], how.n, **how.options)
+        model = methods.load(how.model, how.overrides)
+        model.answers([], how.n, **how.options)
         if is_main_process():
             count_leakage(how.model, [[target] for _, target in splits.test])
         with run.clock.timing("paraphrasing"):
-            folder = run.path / "pairs" / str(process_rank())
-            more = shared_map(partial(augmented, how=how, folder=folder), splits.train)
+            more = augmented(splits.train, model, how, run.path / "paraphrases")
+        del model  # the translators need its memory
         texts = (text for pair in splits.train for text in pair)
         tokenizer, modules = learn_bpe(texts, settings.network.vocabulary), {}
         if settings.tagged:

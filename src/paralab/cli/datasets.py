@@ -86,9 +86,11 @@ def add_augment(verbs: Any) -> None:
     verb.set_defaults(verb=_augment)
     verb.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     file = {"metavar": "FILE", "type": user_path, "required": True}
-    verb.add_argument("--input", **file, help="a table, or a sentence a line")
+    verb.add_argument("--input", **file, help="a table, Rasa's YAML, CoNLL, or a sentence a line")
     verb.add_argument("--out", **file, help="a new file, of the same format")
     verb.add_argument("--column", metavar="NAME", help="the one to reword, by name or number")
+    purpose = "the column of classes, which choose among paraphrases; intent in Rasa; or none"
+    verb.add_argument("--label", metavar="NAME", help=purpose)
     add_table_flags(verb)
     verb.add_argument(
         "--parallel",
@@ -120,7 +122,7 @@ def _augment(options: Namespace) -> None:
     from paralab.augment.augment import augment
     from paralab.augment.formats import open_document
 
-    document = open_document(_column(options), options.out, options.parallel)
+    document = open_document(_column(options), options.out, options.parallel, options.label)
     print(augment(document, _rewording(options)))
 
 
@@ -129,7 +131,7 @@ def _column(options: Namespace) -> Column:
 
 
 def _rewording(options: Namespace) -> Any:
-    from paralab.augment.augment import Rewording
+    from paralab.augment.rewording import Rewording
 
     sample, balance = (
         bool(options.parallel) if given is None else given

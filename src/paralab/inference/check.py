@@ -10,6 +10,7 @@ from paralab.errors import ParalabError
 from paralab.inference.guard import MAX_SENTENCE_CHARACTERS, Guard
 from paralab.inference.selector import calibrated, load_selector
 from paralab.inference.settings import FAIR_SCORE, SELECTOR, SelectionSettings
+from paralab.text.slots import slot_fault, without_labels
 from paralab.text.spellings import recased, respelled
 from paralab.text.words import alphanumeric_key
 
@@ -73,16 +74,20 @@ def _checks(
 ) -> Iterator[Check]:
     while batch := list(islice(pairs, PAIRS_AT_A_TIME)):
         readable = [pair for pair in batch if not _unreadable(*pair)]
-        cased = [(source, recased(source, text)) for source, text in readable]
+        plain = (map(without_labels, pair) for pair in readable)
+        cased = [(source, recased(source, text)) for source, text in plain]
         ratings = dict(zip(readable, load_selector(SELECTOR)(cased, settings), strict=True))
         for source, output in batch:
             score, doubt, *_ = ratings.get((source, output)) or (0.0, _unreadable(source, output))
-            fault = (
-                None if not score else Guard(source, keep).fault(respelled(source, output, keep))
-            )
+            fault = _fault(source, output, keep) if score else None
             if fault:
                 score = min(score, calibrated("refused", [math.log(score / (1 - score))]))
             yield Check(source, output, not (fault or doubt), score, fault or doubt)
+
+
+def _fault(source: str, output: str, keep: Sequence[str]) -> str | None:
+    old, new = without_labels(source), without_labels(output)
+    return slot_fault(source, output) or Guard(old, keep).fault(respelled(old, new, keep))
 
 
 def _unreadable(source: str, output: str) -> str | None:

@@ -22,7 +22,7 @@ from paralab.io import user_path
 from paralab.model_folder import ModelFolder
 from paralab.text.english import in_dictionary
 from paralab.text.language import is_foreign
-from paralab.text.markdown import Marked
+from paralab.text.marks import Marked
 from paralab.text.paragraph import MAX_CHARACTERS, Paragraph
 from paralab.text.terms import VERBATIM, find_terms, is_shouted
 from paralab.text.words import STOPWORDS, Words, alphanumeric_key, is_punctuation, split_words
@@ -126,10 +126,16 @@ class Request(NamedTuple):
     n: int
     seed: int
     keep: Sequence[str]
-    marked: Mapping[str, Sequence[str]] = {}  # the phrases of a sentence that Markdown marks
+    marked: Mapping[str, Sequence[Marked]] = {}  # the sentences that each plain one stands for
 
     def kept(self, text: str) -> list[str]:
-        return [*self.keep, *self.marked.get(text, ())]
+        return [*self.keep, *(p for marked in self.marked.get(text, ()) for p in marked.phrases)]
+
+    def markable(self, text: str, draw: Draw) -> Draw:
+        """Less the candidates that cannot take the marks, which would crowd out those that can."""
+        marked = self.marked.get(text, ())
+        fitting = [c for c in draw.candidates if any(own.restore(c.text) for own in marked)]
+        return draw._replace(candidates=fitting) if marked else draw
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -247,15 +253,15 @@ class Paraphraser(ABC):
         )
 
     def _reword_as_prose(self, sentences: set[str], request: Request) -> dict[str, Outcome]:
-        """Generators and the selector get them without Markdown's marks, which are put back."""
+        """Generators and the selector get them without their marks, which are put back."""
         marks = {text: Marked(text) for text in sentences if len(text) <= MAX_CHARACTERS}
         plain = {text: marks[text].text if text in marks else text for text in sentences}
-        phrases = defaultdict[str, list[str]](list)
+        marked = defaultdict[str, list[Marked]](list)
         for mark in marks.values():
-            phrases[mark.text] += mark.phrases
+            marked[mark.text].append(mark)
         found: dict[str, Any] = {text: self._why_not(text) for text in plain.values()}
         if clear := sorted((text for text in found if not found[text]), key=lambda s: (len(s), s)):
-            found |= self._reword_in_any_case(clear, request._replace(marked=phrases))
+            found |= self._reword_in_any_case(clear, request._replace(marked=marked))
         outcomes = {text: found[plain[text]] for text in sentences}
         for text, mark in marks.items():
             if isinstance(drawn := outcomes[text], list):
@@ -279,7 +285,9 @@ class Paraphraser(ABC):
         terms = {t: find_terms(t, request.kept(t)) for t in texts if isinstance(found[t], str)}
         # Addresses and code had their stand-ins in the first try.
         again = {t: parts for t, parts in terms.items() if not all(map(VERBATIM.fullmatch, parts))}
-        if again and not self.retrieves and (self.decoding.selection.enabled or request.keep):
+        if not (self.decoding.selection.enabled or request.keep):
+            again = {text: parts for text, parts in again.items() if request.kept(text)}
+        if again and not self.retrieves:
             found |= self._attempt(again, request)
         return found
 
@@ -294,10 +302,8 @@ class Paraphraser(ABC):
         draws = (draw for batch in batches for draw in self.draw(batch, n, seed))
         ranked = []
         for (text, mask), draw in zip(masks.items(), draws, strict=True):
-            draw, guard = (
-                self._revised(text, draw.unmasked(mask)),
-                Guard(text, request.kept(text), self._is_ordinary),
-            )
+            draw = request.markable(text, self._revised(text, draw.unmasked(mask)))
+            guard = Guard(text, request.kept(text), self._is_ordinary)
             if settings.enabled:
                 ranked.append(rank(text, draw, guard, self._rarity, settings))
             else:

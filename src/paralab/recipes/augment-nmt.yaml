@@ -1,6 +1,6 @@
 # The translation experiment on a real bitext, for two CPU cores.
-# The paraphrases' number, the tag and the translators are those of
-# experiments/augmentation/de.yaml, which was tuned on Multi30k.
+# The tag and the translators are those of experiments/augmentation/de.yaml,
+# which was tuned on Multi30k.
 valid_items: 500
 rewording:
   n: 2

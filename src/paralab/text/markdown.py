@@ -1,4 +1,4 @@
-"""Markdown: where its prose is, and the marks within a sentence."""
+"""Where a Markdown text has its prose."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -6,9 +6,6 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import regex
-
-from paralab.text.terms import VERBATIM, pattern
-from paralab.text.words import alphanumeric_key
 
 Span = tuple[int, int]
 
@@ -22,19 +19,6 @@ _TAG = regex.compile(r"\[(?:[ xX]|![A-Z]+)\](?:\s+|$)|\[\^\w+\]:\s*|: +")
 _FORMULA = regex.compile(r"(?m)^\s*(?:\$\$(?!\$)|\\\[|>)")  # this ">" opens no quotation
 _CONTAINER = regex.compile(r":::|!!! [a-z]+(?: \"|$)")
 _LABEL = regex.compile(r"\*\*[^*]+(?::\*\*|\*\*:)")
-_BREAK = regex.compile(r"\s*\n[\s>]*")
-MARKED = regex.compile(
-    r"""
-      (?<![\w\\]) (?! __\w+__ )
-                (?| ( \*{1,3} | _{1,3} ) (?![\s*_]) (.{1,1000}?) (?<![\s\\]) (\1) (?![\w*])
-                    | ( !?\[ ) ( (?: [^][] | \[[^][]*+\] ){1,1000}+ )
-                      ( \] (?: \( (?: [^()]++ | \([^()]*+\) )*+ \) | \[[^][]*+\] ) ) )
-    | (?i: """
-    + VERBATIM.pattern
-    + r") (*SKIP)(*FAIL)",
-    regex.VERBOSE | regex.DOTALL,
-)
-_REFERENCE = regex.compile(r"\[[^][]+\]")
 
 
 @cache
@@ -92,45 +76,3 @@ def blocks(lines: list[str]) -> Iterator[tuple[int, str]]:
     starts = sorted({0, *(t.map[0] for t in outer if not lines[t.map[0]][:1].isspace())})
     for first, last in pairwise([*starts, len(lines)] if lines else []):
         yield first + 1, "\n".join(lines[first:last])
-
-
-class Marked:
-    """A sentence without its emphasis and links. The words that they mark must stay as they are."""
-
-    def __init__(self, sentence: str) -> None:
-        self._around, text = ("", ""), _BREAK.sub(" ", sentence)
-        found = MARKED.search(text)
-        if found and found[1][-1] != "[" and found.span() == (0, len(text)):
-            self._around, text = (found[1], found[3]), found[2]
-        self.text, end = "", 0
-        self._marks: list[tuple[str, int, str]] = []  # a phrase, its times before, and as marked
-        for found in MARKED.finditer(text):
-            self.text += text[end : found.start()]
-            phrase = _unmarked(found[0])
-            phrase = phrase if alphanumeric_key(phrase) else found[0]
-            self._marks.append((phrase, len(pattern(phrase, True).findall(self.text)), found[0]))
-            self.text, end = self.text + phrase, found.end()
-        self.text += text[end:]
-        self.phrases = [phrase for phrase, *_ in self._marks] + _REFERENCE.findall(self.text)
-
-    def restore(self, output: str) -> str | None:
-        """`output` with the marks, unless it is unclear where one belongs."""
-        places: list[tuple[int, int, str]] = []
-        for phrase, before, marked in self._marks:
-            found = list(pattern(phrase, True).finditer(output))
-            alike = [other for *_, other in self._marks].count(marked)
-            if not before < len(found) == alike == len(pattern(phrase, True).findall(self.text)):
-                return None
-            opens = found[before][0][0] != phrase[0]  # it has gained or lost the sentence's capital
-            cased = marked.replace(phrase[0], found[before][0][0], 1) if opens else marked
-            places.append((found[before].start(), found[before].end(), cased))
-        end = len(output)
-        for first, last, marked in sorted(places, reverse=True):
-            if last > end:
-                return None
-            output, end = output[:first] + marked + output[last:], first
-        return output.join(self._around)
-
-
-def _unmarked(text: str) -> str:
-    return MARKED.sub(lambda found: _unmarked(found[2]), text)

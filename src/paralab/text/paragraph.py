@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import regex
 
-from paralab.text.markdown import MARKED, Span, prose
+from paralab.text.markdown import Span, prose
+from paralab.text.marks import MARKED
 from paralab.text.terms import VERBATIM, pattern
 
 MAX_CHARACTERS = 20_000  # a longer text is left in one piece, for its reader to refuse

@@ -12,7 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from paralab.data.files.file import File, read_lines
+from paralab.data.files import conll, rasa
+from paralab.data.files.file import File
+from paralab.data.files.structure import conll_layout, plain_lines
 from paralab.data.files.table import NAMED, TABLE_SUFFIXES, Row, Table, column_key, read_table
 from paralab.errors import ParalabError
 from paralab.io import user_path
@@ -123,11 +125,25 @@ class Column(NamedTuple):
     def is_lines(self) -> bool:
         return self.file.suffix not in TABLE_SUFFIXES and self.name is None and not self.header
 
+    @property
+    def is_rasa(self) -> bool:
+        """Its examples are its one column, whatever name is given."""
+        return self.file.suffix in rasa.SUFFIXES
+
+    @property
+    def conll_layout(self) -> conll.Layout | None:
+        may_be = self.is_lines or (self.file.suffix == ".tsv" and self.name is None)
+        return conll_layout(self.file) if may_be else None
+
     def read(self, taken: Taken | None = None) -> Iterator[list[str]]:
         """The texts of each item. A blank line or record is an item; a grid's empty row is not."""
-        if self.is_lines:
-            yield from ([line] for line in read_lines(self.file))
-            return
+        if self.is_rasa:
+            return ([example.text] for example in rasa.RasaFile(self.file).examples)
+        if layout := self.conll_layout:
+            return ([own.text] for own in conll.read_sentences(self.file, layout) if own.rows)
+        return ([line] for line in plain_lines(self.file)) if self.is_lines else self._cells(taken)
+
+    def _cells(self, taken: Taken | None) -> Iterator[list[str]]:
         table, keys = self.table(taken)
         for row in table.rows:
             if any(isinstance(row.cells.get(key), dict) and not row.texts(key) for key in keys):

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from paralab.data.files import formats
 from paralab.data.files.file import File, read_lines
 from paralab.data.files.formats import Record
+from paralab.data.files.structure import plain_lines
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +105,8 @@ def read_table(
 
 
 def _from_lines(file: File, known: Known, header: bool | None) -> Table:
-    [lines], is_text = tee(read_lines(file, keep_ends=True), 1), file.suffix not in TABLE_SUFFIXES
+    is_text = file.suffix not in TABLE_SUFFIXES
+    [lines] = tee((plain_lines if is_text else read_lines)(file, keep_ends=True), 1)
 
     def shape(delimiter: str) -> tuple[int, int, int]:
         """The header's known names, how surely this parts the rows, and the number of columns."""
