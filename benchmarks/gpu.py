@@ -32,8 +32,13 @@ from pytorch_lightning.utilities.warnings import PossibleUserWarning
 from speed.arithmetic import Meter, matmul_rate
 
 import paralab
+from paralab.baselines.dnpg import Dnpg
 from paralab.baselines.editing import Editing
 from paralab.baselines.lbow import Lbow
+from paralab.baselines.liu import Liu
+from paralab.baselines.mtl import Mtl
+from paralab.baselines.pointer import Pointer
+from paralab.baselines.sowreap import SowReap
 from paralab.baselines.transformer import Transformer
 from paralab.config import build_settings, changed, one_line
 from paralab.data import wordnet
@@ -54,6 +59,7 @@ RECIPES = Path(__file__).parents[1] / "experiments"
 MODULES = [
     *("pg_alpha", "learner", "pg_beta", "pg_beta_t5", "separator", "predictor"),
     *("set2seq", "set2seq_t5", "translator", "transformer", "lbow", "editing"),
+    *("pointer", "mtl", "dnpg", "sowreap", "liu"),
 ]
 PAPERS = {
     **{f"ruler/{stage}": "ruler-paper-gpu.yaml" for stage in ("pg_alpha", "learner", "pg_beta")},
@@ -130,6 +136,10 @@ class Bench:
         self.texts = [cluster[0] for cluster in sample.valid]
         lines, valid, test = hold_out(sample_bitext(), scale.texts, scale.texts)
         self.bitext = BitextDataModule(lines[:: 50 if quick else 1], valid, test)
+        translations = sample_bitext()._replace(lines=list(self.bitext.train)).as_dataset()
+        self.bilingual = ParaphraseDataModule(
+            sample, valid_items=scale.texts, pairs_from=translations
+        )
         self.tokenizer = learn_bpe(
             chain(*lines[::10], ["translate English to German: related"]), 600
         )
@@ -199,6 +209,11 @@ class Bench:
             "transformer": Transformer,
             "lbow": Lbow,
             "editing": Editing,
+            "pointer": Pointer,
+            "mtl": Mtl,
+            "dnpg": Dnpg,
+            "sowreap": SowReap,
+            "liu": Liu,
         }[name]
         return make(network=size, decoding=decoding, learning_rate=1e-2), []
 
@@ -225,7 +240,7 @@ class Bench:
         return trainer
 
     def data(self, module):
-        return self.bitext if isinstance(module, TranslatorModule) else self.pairs
+        return {TranslatorModule: self.bitext, Liu: self.bilingual}.get(type(module), self.pairs)
 
     def trained(self, name: str):
         torch.manual_seed(0)

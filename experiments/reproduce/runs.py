@@ -32,14 +32,22 @@ def carry_out(trial: Trial) -> Result:
     if not (evaluation / METRICS).exists():
         flags = {"data": dataset(trial.data), "limit": trial.items, "protocol": trial.protocol}
         flags |= {"preset": trial.preset, "out": evaluation, **flatten(trial.decoding, "decoding.")}
-        paralab("evaluate", str(run), "--no-judge", *_arguments(flags))
+        judge = "--judge" if trial.judged else "--no-judge"
+        paralab("evaluate", str(run), judge, *_arguments(flags))
     return Result.of(trial, run, evaluation)
 
 
 def trained(training: Training) -> Path:
     run = FOLDER / training.name
-    flags = {"config": training.recipe_file, "data": dataset(training.data), "out": run}
-    arguments = _arguments(flags | BRIEF_REPORT | training.settings)
+    flags: dict[str, Any] = {
+        "config": training.recipe_file,
+        "data": dataset(training.data),
+        "out": run,
+    }
+    flags |= BRIEF_REPORT | training.settings
+    if lender := training.settings.get("pairs_from"):
+        flags["pairs_from"] = dataset(lender)
+    arguments = _arguments(flags)
     if not (run / METRICS).exists():
         paralab("train", training.method, *arguments)
     request = parse_request(training.method, get_method(training.method).settings, arguments)
@@ -54,21 +62,28 @@ def trained(training: Training) -> Path:
 
 
 def unavailable(corpora: set[str]) -> set[str]:
-    """Prepare them all, and give those for which that fails. The command has then said why."""
+    """Prepare them all, and give those for which that fails."""
     failed = set()
     for name in sorted(corpora):
         try:
             dataset(name)
-        except ParalabError:
+        except ParalabError as error:
+            print(error, file=sys.stderr)
             failed.add(name)
     return failed
 
 
 def dataset(name: str) -> Path:
-    """From its folder in $PARALAB_CORPORA if there is one, and else from its publisher."""
-    folder = Path("data", name)
+    """From its folder in $PARALAB_CORPORA if there is one, and else from its publisher.
+
+    A name with a slash is of line-aligned files there, which are read as they are.
+    """
+    folder, corpora = Path("data", name), os.environ.get("PARALAB_CORPORA", "")
+    if "/" in name:
+        if not any(Path(corpora).glob(f"{name}.*")):
+            raise ParalabError(f"$PARALAB_CORPORA has no files {name}.*")
+        return Path(corpora, name)
     if not (folder / "manifest.json").exists():
-        corpora = os.environ.get("PARALAB_CORPORA")
         is_there = corpora and Path(corpora, name).exists()
         paralab("prepare", name, *(["--raw", f"{corpora}/{name}"] if is_there else []))
     return folder

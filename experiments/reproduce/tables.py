@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import yaml
 
 from paralab.errors import ParalabError
+from paralab.evaluation.results import SHARES
 
 FOLDER = Path("experiments/tables")
 
@@ -39,15 +40,16 @@ class Trial(NamedTuple):
     protocol: str
     preset: str
     decoding: dict[str, Any]
+    judged: bool
 
     @property
     def name(self) -> str:
         parts = [self.data, self.items, self.protocol, self.preset, *_spelled(self.decoding)]
-        return f"{self.training.name}/{_joined(*parts)}"
+        return f"{self.training.name}/{_joined(*parts, *['judged'] * self.judged)}"
 
     @property
     def corpora(self) -> set[str]:
-        return {self.training.data, self.data}
+        return {self.training.data, self.training.settings.get("pairs_from", self.data), self.data}
 
 
 @dataclass
@@ -59,7 +61,7 @@ class Column:
 @dataclass
 class Row:
     recipe: str
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)  # pairs_from is a corpus's name
     seeds: list[int] = field(default_factory=lambda: [0])
     train: str | None = None  # a corpus, or "test" for the column's test corpus
     preset: str | None = None  # else the table's
@@ -104,7 +106,8 @@ class Table:
         """A trial for each seed."""
         row, column = self.rows[row_name], self.columns[column_name]
         data = column.test if row.train == "test" else row.train or column.train or column.test
-        how = self.items, self.protocol, row.preset or self.preset, row.decoding
+        judged = any(figure in SHARES for figure in self.figures)
+        how = self.items, self.protocol, row.preset or self.preset, row.decoding, judged
         seeded = [row.settings | ({"seed": seed} if seed else {}) for seed in row.seeds]
         return [Trial(Training(row.recipe, data, own), column.test, *how) for own in seeded]
 

@@ -21,6 +21,7 @@ rows:
   Transformer: {recipe: baselines/transformer-no-copy}
   Transformer with copying: {recipe: baselines/transformer}
   DiPS: {recipe: baselines/dips}
+  SOW/REAP: {recipe: baselines/sowreap}
   LBoW: {recipe: baselines/lbow}
   Autoencoder: {recipe: baselines/autoencoder}
   VAE: {recipe: baselines/vae}
@@ -34,7 +35,7 @@ claims:
   - says: RULER beats SEPARATOR, which it is built on.
     ahead: RULER, the paper's form
     of: [SEPARATOR]
-  - says: RULER beats every other system of the paper's table, but for SOW/REAP, which we lack.
+  - says: RULER beats every other system of the paper's table, but for SOW/REAP.
     ahead: RULER, the paper's form
     of: [Copy, tf-idf, ParaNMT†, DiPS, LBoW, Autoencoder, VAE, VQ-VAE, SEPARATOR, HardMatch]
   - says: Learned rules beat hard matching, here under the same kind of generator.

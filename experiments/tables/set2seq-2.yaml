@@ -5,6 +5,7 @@ about: >
   and one selection of candidates (the preset `best`, at novelty 0), so the common model is not that of
   `set2seq-common.yaml`. A model's copies are inputs for which no candidate passed the selection. Our items can
   have several references, which raises Copy's score. The round trip does not use the network whose minutes it shows.
+  The paper's supervised rows have [a table of their own](#the-cited-systems-from-quora-to-wikianswers).
 items: 500
 protocol: set2seq
 preset: best

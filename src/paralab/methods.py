@@ -60,6 +60,11 @@ METHODS = {
     "finetune": Method("paralab.baselines.finetune", loader="paralab.inference.pretrained:load"),
     "dips": Method("paralab.baselines.transformer", "DipsSettings"),
     "lbow": Method("paralab.baselines.lbow"),
+    "pointer": Method("paralab.baselines.pointer"),
+    "mtl": Method("paralab.baselines.mtl"),
+    "dnpg": Method("paralab.baselines.dnpg"),
+    "sowreap": Method("paralab.baselines.sowreap"),
+    "liu": Method("paralab.baselines.liu"),
     "separator": Method("paralab.baselines.separator"),
     "autoencoder": Method("paralab.baselines.separator", "AutoencoderSettings"),
     "vae": Method("paralab.baselines.separator", "VaeSettings"),
@@ -99,13 +104,13 @@ def train(name: str, request: Request) -> str | None:
     code = import_module(method.module)
     dataset = None if hasattr(code, "read") else open_dataset(request.data)
     data = dataset or code.read(request.data, settings)
-    with Run.open(request, name, data, method.load) as run:
+    pairs = dataset and settings.other_pairs(dataset)
+    with Run.open(request, name, data, method.load, pairs) as run:
         start(run, dataset)
         if dataset:
             max_words = getattr(getattr(settings, "network", None), "max_words", 60)
-            data = ParaphraseDataModule(
-                dataset, max_words=max_words, seed=settings.seed, valid_items=settings.valid_items
-            )
+            options: Any = {"seed": settings.seed, "valid_items": settings.valid_items}
+            data = ParaphraseDataModule(dataset, max_words=max_words, pairs_from=pairs, **options)
         return code.train(settings, data, run)
 
 

@@ -208,6 +208,15 @@ def test_only_a_published_corpus_logs_text_unasked(name, files, flags, logs_text
             assert run.experiment.log_text == expected
 
 
+def test_a_users_pairs_make_a_published_corpus_private(tmp_path):
+    public = replace(MINE, name="quora", sources={QUORA: ""})
+    for pairs, expected in [(public, True), (MINE, False)]:
+        flags = [f"--out={tmp_path / pairs.name}", "--wandb.mode=disabled"]
+        request = parse_request("copy", RunSettings, flags)
+        with Run.open(request, "copy", public, pairs_from=pairs) as run:
+            assert run.experiment.log_text == expected
+
+
 @pytest.mark.parametrize("split", ["valid", "test"])
 def test_a_users_held_out_files_make_the_sample_private(split):
     assert not parse_request(NMT, NmtSettings, []).names_files

@@ -22,7 +22,8 @@ from paralab.inference.settings import DecodingSettings
 from paralab.model_folder import ModelFolder
 from paralab.models.devices import device_of
 from paralab.models.pretrained import freeze_to
-from paralab.models.transformer import NetworkSettings
+from paralab.models.recurrent import Lstm
+from paralab.models.transformer import NetworkSettings, WordVectors
 from paralab.models.vocabulary import BOS, EOS, PAD, SPECIALS, Example, WordVocabulary, pad
 from paralab.text.sentence import Sentence
 from paralab.text.words import Words, is_content
@@ -81,11 +82,9 @@ class LanguageModels(nn.Module):
 
     def __init__(self, tokens: int, size: NetworkSettings) -> None:
         super().__init__()
-        self.width, self.dropout = size.width, nn.Dropout(size.dropout)
-        self.embedding = nn.Embedding(tokens, size.width)
-        nn.init.normal_(self.embedding.weight, std=size.width**-0.5)
-        self.readers = nn.ModuleList(
-            nn.LSTM(size.width, size.width, size.decoder_layers, batch_first=True) for _ in range(2)
+        self.embedding, self.dropout = WordVectors(tokens, size.width), nn.Dropout(size.dropout)
+        self.readers: Any = nn.ModuleList(
+            Lstm(size.width, size.width, size.decoder_layers) for _ in range(2)
         )
         self.norm, self.word_bias = nn.LayerNorm(size.width), nn.Parameter(torch.zeros(tokens))
 
@@ -106,10 +105,8 @@ class LanguageModels(nn.Module):
         return self._logits(last).log_softmax(-1)
 
     def _read(self, tokens: Tensor, direction: int) -> Tensor:
-        x = self.embedding(F.pad(tokens, (1, 0), value=BOS)) * self.width**0.5
-        # Under any autocast, cuDNN runs an LSTM in float16, where unscaled gradients underflow.
-        with torch.autocast(x.device.type, enabled=False):
-            states = self.readers[direction](self.dropout(x))[0]
+        x = self.embedding.scaled(F.pad(tokens, (1, 0), value=BOS))
+        states, _ = self.readers[direction].follow(self.dropout(x))
         return self.norm(self.dropout(states))
 
     def _logits(self, states: Tensor) -> Tensor:

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from paralab.data.dataset import Dataset
 from paralab.data.files.columns import Column, read_aligned
 from paralab.data.sample import build_sample
 from paralab.errors import ParalabError
+from paralab.io import user_path
 
 FEWEST_LINES = 20
-HELD_OUT_SHARE = 0.05
+HELD_OUT_SHARE, VALID_LINES = 0.05, 1000
 
 Lines = Sequence[tuple[str, str]]
 
@@ -21,12 +23,23 @@ class Bitext(NamedTuple):
     label: str
     lines: list[tuple[str, str]]  # a sentence and its translation
 
+    def as_dataset(self) -> Dataset:
+        """Each line is a cluster of two. It has no test."""
+        train, valid, _ = hold_out(self, VALID_LINES, 0)
+        return Dataset(self.name, False, list(map(list, train)), list(map(list, valid)), [])
+
 
 def read_bitext(
-    prefix: Path, language: str, pivot: str, flags: str = "--language and --pivot"
+    prefix: Path | str,
+    language: str,
+    pivot: str,
+    flags: str = "--language and --pivot",
+    path_flag: str = "--data",
 ) -> Bitext:
     """From PREFIX.LANGUAGE and PREFIX.PIVOT. Lines that are blank on either side are left out."""
-    rows = read_aligned([Column(_find(f"{prefix}.{end}", flags)) for end in (language, pivot)])
+    advice = f"Give {path_flag} the files' path without its ending, and the two endings as {flags}."
+    prefix = user_path(prefix)
+    rows = read_aligned([Column(_find(f"{prefix}.{end}", advice)) for end in (language, pivot)])
     name = f"{prefix.name}-{language}-{pivot}"
     return Bitext(name, name, [(a[0], b[0]) for a, b in rows if a[0] and b[0]])
 
@@ -59,11 +72,8 @@ def without(pairs: Lines, others: Lines) -> list[tuple[str, str]]:
     return list(filter({text for pair in others for text in pair}.isdisjoint, pairs))
 
 
-def _find(name: str, flags: str) -> Path:
+def _find(name: str, advice: str) -> Path:
     for path in (Path(name), Path(f"{name}.gz")):
         if path.is_file():
             return path
-    raise ParalabError(
-        f"There is no {name} or {name}.gz. Give --data the files' path without its ending, and "
-        f"the two endings as {flags}."
-    )
+    raise ParalabError(f"There is no {name} or {name}.gz. {advice}")

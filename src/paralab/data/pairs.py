@@ -33,6 +33,7 @@ class TextPair(NamedTuple):
     cluster: int = HELD_OUT
     references: Sequence[str] = ()
     seed: int = 0  # of noise that is the pair's own, whichever batch it falls in
+    sentence: str = ""  # an unpaired one, for a module that learns from both at once
 
 
 class Corpus:

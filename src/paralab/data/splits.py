@@ -134,6 +134,17 @@ def without_leaks(dataset: Dataset) -> Dataset:
     )
 
 
+def lent_to(dataset: Dataset, lender: Dataset) -> Dataset:
+    """The lender without any cluster that shares a sentence with what `dataset` holds out."""
+    train, valid = (clear_of(dataset.valid + dataset.test, s) for s in (lender.train, lender.valid))
+    if not (train and valid):
+        raise ParalabError(
+            f"{lender.label} has nothing to train or validate on but what {dataset.label} holds "
+            "out. Take the pairs from another corpus."
+        )
+    return replace(lender, train=train, valid=valid)
+
+
 def clear_of(held_out: Iterable[Cluster], clusters: Iterable[Cluster]) -> list[Cluster]:
     keys = _keys(held_out)
     return [cluster for cluster in clusters if keys.isdisjoint(map(alphanumeric_key, cluster))]

@@ -21,6 +21,7 @@ from paralab.data.bitext import Lines
 from paralab.data.dataset import Dataset
 from paralab.data.pairs import HELD_OUT, Corpus, Pair, TextPair
 from paralab.data.prepare import prepare
+from paralab.data.splits import lent_to
 from paralab.io import user_path
 from paralab.text.words import split_words
 
@@ -36,12 +37,13 @@ class TextBatch(NamedTuple):
     clusters: list[int]  # each pair's number in the training split, or -1
     references: list[list[str]]  # outside training, all the known paraphrases of each source
     seeds: list[int]  # each pair's own, for noise that `lengths` must know of
+    sentences: list[str]  # beside each pair an unpaired one, if the module has asked for them
     seed: int = 0  # for any other noise that a module adds, so that a restart repeats it
 
     @classmethod
     def of(cls, pairs: Sequence[TextPair], seed: int = 0) -> Self:
-        sources, targets, clusters, references, seeds = map(list, zip(*pairs, strict=True))
-        return cls(sources, targets, clusters, list(map(list, references)), seeds, seed)
+        sources, targets, clusters, known, seeds, sentences = map(list, zip(*pairs, strict=True))
+        return cls(sources, targets, clusters, list(map(list, known)), seeds, sentences, seed)
 
     @property
     def pairs(self) -> list[Pair]:
@@ -138,6 +140,8 @@ class ParaphraseDataModule(TextDataModule):
         max_words: The longest sentence to train or validate on.
         seed: Of the batches and of their noise; else that of `seed_everything`, or 0.
         valid_items: The most items to validate on; else all.
+        pairs_from: Another corpus, as a DataModule or a Dataset, whose pairs are trained and
+            validated on. This one then gives only unpaired sentences, and the test.
     """
 
     def __init__(
@@ -149,28 +153,46 @@ class ParaphraseDataModule(TextDataModule):
         max_words: int = 60,
         seed: int | None = None,
         valid_items: int | None = None,
+        pairs_from: "ParaphraseDataModule | Dataset | None" = None,
     ) -> None:
         super().__init__(batch_size, seed)
         require(valid_items is None or valid_items >= 1, "valid_items must be at least 1")
         self.corpus, self.raw = corpus, raw
         self.max_words, self.valid_items = max_words, valid_items
+        if isinstance(pairs_from, Dataset):
+            pairs_from = ParaphraseDataModule(pairs_from)
+        self.pairs_from = pairs_from
         self.folder = user_path(folder or f"data/{getattr(corpus, 'name', corpus)}")
         self._prepared, self._corpora = False, dict[tuple[str, bool], Corpus]()
 
     def prepare_data(self) -> None:
+        if self.pairs_from:
+            self.pairs_from.prepare_data()
         if isinstance(self.corpus, str) and not self._prepared:
             if self.raw or not self.folder.exists():
                 prepare(self.corpus, self.raw, self.folder)
             self._prepared = True
 
     def setup(self, stage: str | None = None) -> None:
-        self._prepared |= self.trainer is not None  # by its first process
+        for data in filter(None, (self, self.pairs_from)):
+            data._prepared |= self.trainer is not None  # by its first process
         super().setup(stage)
 
     @cached_property
     def dataset(self) -> Dataset:
         self.prepare_data()
         return Dataset.load(self.folder) if isinstance(self.corpus, str) else self.corpus
+
+    @cached_property
+    def paired_dataset(self) -> Dataset:
+        """The one whose pairs are learned from."""
+        return lent_to(self.dataset, self.pairs_from.dataset) if self.pairs_from else self.dataset
+
+    @property
+    def label(self) -> str:
+        """What a model of it is trained on."""
+        lent = f" with the pairs of {self.paired_dataset.label}" if self.pairs_from else ""
+        return self.dataset.label + lent
 
     def paired(self, split: str = "train") -> Corpus:
         """A split's clusters that have a pair of sentences within `max_words`."""
@@ -183,11 +205,17 @@ class ParaphraseDataModule(TextDataModule):
     def _corpus(self, split: str, paired: bool) -> Corpus:
         if (split, paired) not in self._corpora:
             read = Corpus.of if paired else Corpus.unpaired
-            self._corpora[split, paired] = read(self.dataset, split, self.max_words)
+            dataset = self.paired_dataset if paired else self.dataset
+            self._corpora[split, paired] = read(dataset, split, self.max_words)
         return self._corpora[split, paired]
 
     def training_pairs(self, rng: random.Random) -> list[TextPair]:
         return self.paired().as_text(self.paired().draw(rng))
+
+    def with_sentences(self, pairs: Sequence[TextPair], rng: random.Random) -> list[TextPair]:
+        """Each beside an unpaired training sentence, which a batch has among its `sentences`."""
+        texts = list(self.unpaired().texts.values())
+        return [pair._replace(sentence=rng.choice(texts)) for pair in pairs]
 
     def validation_pairs(self) -> list[TextPair]:
         valid = self.paired("valid")

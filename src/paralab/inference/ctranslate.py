@@ -32,9 +32,11 @@ def takes(settings: SearchSettings, config: Any) -> bool:
         return False
     if settings.runtime == "ctranslate2":
         return True
+    if best_device().type != "cpu":
+        return False
     from ctranslate2.converters.transformers import _MODEL_LOADERS  # it has no public list
 
-    return best_device().type == "cpu" and type(config).__name__ in _MODEL_LOADERS
+    return type(config).__name__ in _MODEL_LOADERS
 
 
 class CTranslate2:

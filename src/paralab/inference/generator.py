@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from paralab.data.batching import map_by_length
 from paralab.inference.paraphraser import Paraphraser, refuse_by_length, refuse_unknown_words
@@ -52,14 +52,27 @@ class TextGenerator(ABC):
     def draw(
         self, texts: Sequence[str], settings: GeneratorDecodingSettings, n: int, seed: int
     ) -> list[Draw]:
-        """With no drafts."""
-        prompts = [Prompt.plain(Sentence(text)) for text in texts]
-        draws = list(map(Draw.of, self.write(prompts, settings.search.widened(n), seed)))
+        """A search from each of a text's `prompts`."""
+        offered = self.prompts(list(map(Sentence, texts)), settings)
+        prompts = [prompt for own in offered for prompt in own]
+
+        def candidates(how: SearchSettings) -> list[list[Candidate]]:
+            found = dict(zip(prompts, self.write(prompts, how, seed), strict=True))
+            return [
+                [c._replace(score=c.score * weight) for p, weight in own.items() for c in found[p]]
+                for own in offered
+            ]
+
+        draws = list(map(Draw.of, candidates(settings.search.widened(n))))
         if settings.beam:
             beam = replace(settings.search, strategy="beam", width=settings.beam)
-            for draw, likely in zip(draws, self.write(prompts, beam, seed), strict=True):
+            for draw, likely in zip(draws, candidates(beam), strict=True):
                 draw.candidates.extend(likely)
         return draws
+
+    def prompts(self, sentences: Sequence[Sentence], settings: Any) -> list[dict[Prompt, float]]:
+        """What to read for each sentence, with a factor on the scores of what that gives."""
+        return [{Prompt.plain(sentence): 1.0} for sentence in sentences]
 
     def too_long(self, text: str) -> str | None:
         tokens = self.length(Prompt.plain(Sentence(text)))
@@ -149,23 +162,27 @@ class WordGenerator(TextGenerator):
         self.network, self.vocabulary = network, vocabulary
 
     def source(self, prompt: Prompt) -> list[int]:
-        pair = self.vocabulary.encode_pair(prompt.source.words, prompt.draft, self._rare(prompt))
+        pair = self.vocabulary.encode_pair(
+            prompt.source.words, prompt.draft, self.rare_words(prompt)
+        )
         return [BOS, *pair] if prompt.loose else pair
 
     def example(self, prompt: Prompt, target: Sentence) -> Example:
-        tokens = self.vocabulary.encode(target.words, self._rare(prompt))
+        tokens = self.vocabulary.encode(target.words, self.rare_words(prompt))
         return Example(self.source(prompt), [*tokens, EOS])
 
     def texts(self, prompt: Prompt, outputs: Sequence[Sequence[int]]) -> list[str]:
-        rare, spelling = self._rare(prompt), self.vocabulary.spelling
+        rare, spelling = self.rare_words(prompt), self.vocabulary.spelling
         return [prompt.source.restore(self.vocabulary.decode(o, rare), spelling) for o in outputs]
 
     def can_write(self, word: str) -> bool:
         return True
 
     def _embedded(self, prompt: Prompt) -> tuple[list[int], Tensor]:
-        tokens = self.vocabulary.encode(prompt.source.words, self._rare(prompt))
-        return tokens, self.network.encoder.embedding.weight
+        tokens = self.vocabulary.encode(prompt.source.words, self.rare_words(prompt))
+        # DiPS needs a vector for every token, and a network may have several such tables.
+        tables = (part for part in self.network.modules() if isinstance(part, nn.Embedding))
+        return tokens, next(t.weight for t in tables if t.num_embeddings == len(self.vocabulary))
 
     def save(self, folder: ModelFolder) -> None:
         folder.write_weights(self.network)
@@ -173,7 +190,8 @@ class WordGenerator(TextGenerator):
     def length(self, prompt: Prompt) -> int:
         return max(len(prompt.source.words), len(prompt.draft))
 
-    def _rare(self, prompt: Prompt) -> list[str]:
+    def rare_words(self, prompt: Prompt) -> list[str]:
+        """What the slots stand for."""
         return self.vocabulary.rare_words(prompt.source.words + prompt.draft)
 
 
@@ -181,7 +199,7 @@ class PlainGenerator(WordGenerator):
     """Reads the source alone."""
 
     def source(self, prompt: Prompt) -> list[int]:
-        return [*self.vocabulary.encode(prompt.source.words, self._rare(prompt)), EOS]
+        return [*self.vocabulary.encode(prompt.source.words, self.rare_words(prompt)), EOS]
 
 
 SECTION = "separator"
@@ -209,7 +227,7 @@ class ExemplarGenerator(WordGenerator):
 
     def source(self, prompt: Prompt) -> list[int]:
         source, draft, _ = prompt
-        tokens = self.vocabulary.encode(source.words, self._rare(prompt))
+        tokens = self.vocabulary.encode(source.words, self.rare_words(prompt))
         if draft == source.words:
             return tokens
         return [*tokens, SEP, *self.vocabulary.encode(draft, ())]
@@ -223,7 +241,7 @@ class ExemplarGenerator(WordGenerator):
             noise = torch.tensor(rows, device=tokens.device)
         return tokens, noise
 
-    def _rare(self, prompt: Prompt) -> list[str]:
+    def rare_words(self, prompt: Prompt) -> list[str]:
         return self.vocabulary.rare_words(prompt.source.words)
 
 

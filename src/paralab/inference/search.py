@@ -10,6 +10,7 @@ from torch import Tensor
 
 from paralab.errors import ParalabError
 from paralab.inference.settings import SearchSettings
+from paralab.models.copying import Rows
 from paralab.models.vocabulary import pad
 
 Tokens = Sequence[int]
@@ -104,6 +105,7 @@ def search(
 
     `limits`, [inputs], bounds their lengths, the end token included. One that has not ended by
     then is dropped: a cut sentence is never returned. `dips` has a chooser for each input.
+    A `source` that is already encoded, as `Rows`, is taken as it is.
     """
     if settings.strategy == "dips" and not dips:
         raise ParalabError("The strategy dips needs a model that was trained on paraphrase pairs.")
@@ -119,7 +121,8 @@ def search(
     lengths = torch.zeros_like(scores)
     live = scores == 0
     places = torch.arange(len(tokens), device=device)
-    rows, latest, state = places // width, tokens[first_place, 0], model.encode(source)
+    rows, latest = places // width, tokens[first_place, 0]
+    state: State = source if isinstance(source, Rows) else model.encode(source)
 
     while True:
         log_probabilities, state = model.step(latest, state)

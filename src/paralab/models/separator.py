@@ -239,7 +239,7 @@ class Separator(nn.Module):
         return self.form.nearest(self.pool(tokens)[:, -self.form_width :])
 
     def bottleneck(self, source: Tensor, noise: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        sentence, exemplar = _halves(source)
+        sentence, exemplar = halves(source)
         pooled = self.pool(sentence)
         meaning, form = pooled.tensor_split([self.width - self.form_width], dim=1)
         kl = commitment = pooled.new_zeros(len(pooled))
@@ -268,15 +268,16 @@ class Separator(nn.Module):
         return F.linear(x, self.encoder.embedding.weight, self.word_bias).float()
 
 
-def _halves(source: Tensor) -> tuple[Tensor, Tensor]:
+def halves(source: Tensor) -> tuple[Tensor, Tensor]:
     """What stands before [SEP], and what stands after, each padded."""
     marks = source == SEP
     passed = marks.cumsum(1).bool()
     first, second = (source != PAD) & ~passed, (source != PAD) & passed & ~marks
-    return _packed(source, first), _packed(source, second)
+    return packed(source, first), packed(source, second)
 
 
-def _packed(source: Tensor, chosen: Tensor) -> Tensor:
+def packed(source: Tensor, chosen: Tensor) -> Tensor:
+    """Each row's chosen tokens, moved up to its start."""
     lengths = chosen.sum(1)
     places = torch.arange(int(lengths.max()), device=source.device) < lengths[:, None]
     return source.new_full(places.shape, PAD).masked_scatter(places, source[chosen])

@@ -1,19 +1,18 @@
 """Pre-norm Transformers that learn from scratch: encoders, a tagger, and a decoder that copies."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from paralab.config import require, require_at_least
-from paralab.models.vocabulary import BOS, EOS, PAD, SEP, SLOTS, UNK
+from paralab.models.copying import CopyGate, Rows, WordNetwork
+from paralab.models.vocabulary import PAD, SEP, SLOTS, UNK
 
 # Keys and values, stacked: [batch, 2, heads, length, width / heads].
 KeysValues = Tensor
-
-_TINY = 1e-12  # keeps the logarithm of a probability finite
 
 
 @dataclass
@@ -56,6 +55,17 @@ def sinusoids(positions: Tensor, width: int) -> Tensor:
     return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
 
+class WordVectors(nn.Embedding):
+    """Small enough to be an output layer too, and so scaled up as an input."""
+
+    def __init__(self, tokens: int, width: int) -> None:
+        super().__init__(tokens, width)
+        nn.init.normal_(self.weight, std=width**-0.5)
+
+    def scaled(self, tokens: Tensor) -> Tensor:
+        return self(tokens) * self.embedding_dim**0.5
+
+
 class Attention(nn.Module):
     def __init__(self, size: NetworkSettings) -> None:
         super().__init__()
@@ -74,9 +84,9 @@ class Attention(nn.Module):
         visible: Tensor | None = None,
         causal: bool = False,
     ) -> Tensor:
-        """x: [batch, length, width]. visible: [batch, keys], false at padding."""
+        """x: [batch, length, width]. visible: [batch, keys], or [batch, length, keys]."""
         query = self.query(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        mask = None if visible is None else visible[:, None, None]
+        mask = None if visible is None else visible.view(len(x), 1, -1, visible.shape[-1])
         keys, values = keys_values.unbind(1)
         mixed = F.scaled_dot_product_attention(query, keys, values, mask, is_causal=causal)
         return self.out(mixed.transpose(1, 2).flatten(2))
@@ -137,8 +147,7 @@ class Encoder(nn.Module):
     def __init__(self, tokens: int, size: NetworkSettings) -> None:
         super().__init__()
         self.width = size.width
-        self.embedding = nn.Embedding(tokens, size.width)
-        nn.init.normal_(self.embedding.weight, std=size.width**-0.5)
+        self.embedding = WordVectors(tokens, size.width)
         self.previous = nn.Linear(size.width, size.width, bias=False)
         self.role = nn.Embedding(4, size.width)
         nn.init.normal_(self.role.weight, std=0.5)
@@ -146,13 +155,15 @@ class Encoder(nn.Module):
         self.norm = nn.LayerNorm(size.width)
 
     def embed(self, tokens: Tensor) -> Tensor:
-        return self.embedding(tokens) * self.width**0.5
+        return self.embedding.scaled(tokens)
 
     def forward(self, tokens: Tensor) -> Tensor:
         """[batch, length] -> [batch, length, width]."""
-        x = self.describe(tokens)
+        return self.read(self.describe(tokens), tokens != PAD)
+
+    def read(self, x: Tensor, visible: Tensor) -> Tensor:
         for layer in self.layers:
-            x = layer(x, tokens != PAD)
+            x = layer(x, visible)
         return self.norm(x)
 
     def describe(self, tokens: Tensor) -> Tensor:
@@ -206,35 +217,27 @@ class Tagger(nn.Module):
         return self.head(self.encoder(tokens))[..., 0].float()
 
 
-class DecoderState(NamedTuple):
-    """All that the decoder keeps between steps, a row for each hypothesis."""
+@dataclass
+class DecoderState(Rows):
+    """All that the decoder keeps between steps."""
 
     tokens: Tensor  # [rows, source length]
     pointer_keys: Tensor  # [rows, source length, width]
     source: list[KeysValues]  # for each layer
     past: list[KeysValues]  # for each layer; empty before the first step
 
-    def select(self, rows: Tensor) -> Self:
-        source, past = ([x[rows] for x in layers] for layers in (self.source, self.past))
-        return type(self)(self.tokens[rows], self.pointer_keys[rows], source, past)
+    @property
+    def steps(self) -> int:
+        return self.past[0].shape[3] if self.past else 0
 
 
-class CopyTransformer(nn.Module):
-    """P(token) = gate * P(write it) + (1 - gate) * P(point at it)."""
+class CopyDecoder(nn.Module):
+    """A decoder, from vectors to its copy gate. The word vectors are its owner's."""
 
-    start_token, end_token = BOS, EOS
-
-    def __init__(
-        self,
-        tokens: int,
-        size: NetworkSettings,
-        encoder: Encoder | None = None,
-        copying: bool = True,
-    ) -> None:
+    def __init__(self, tokens: int, size: NetworkSettings, copying: bool = True) -> None:
         super().__init__()
         self.width, self.copying = size.width, copying
-        self.encoder = encoder or Encoder(tokens, size)
-        self.layers = nn.ModuleList(DecoderLayer(size) for _ in range(size.decoder_layers))
+        self.layers: Any = nn.ModuleList(DecoderLayer(size) for _ in range(size.decoder_layers))
         self.norm = nn.LayerNorm(size.width)
         self.word_bias = nn.Parameter(torch.zeros(tokens - SLOTS))
         if copying:
@@ -242,59 +245,28 @@ class CopyTransformer(nn.Module):
             self.pointer_key = nn.Linear(size.width, size.width, bias=False)
             self.gate = nn.Linear(2 * size.width, 1)
 
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        """The loss of each target token, [batch, length]; 0 at padding."""
-        return self.losses(self.encode(source), target)
-
-    def losses(self, state: DecoderState, target: Tensor) -> Tensor:
-        if not self.copying:
-            target = target.masked_fill(target >= len(self.word_bias), UNK)
-        x, _ = self._decode(F.pad(target[:, :-1], (1, 0), value=BOS), state)
-        gate, pointer = self._point(x, state)
-        copied = (pointer * (state.tokens[:, None] == target[:, :, None])).sum(-1)
-
-        # The output layer is the dearest part: spare it padding, and slots, which it cannot write.
-        writable = (target != PAD) & (target < len(self.word_bias))
-        word_loss = F.cross_entropy(
-            self._word_logits(x[writable]), target[writable], reduction="none"
-        )
-        written = torch.zeros_like(copied).masked_scatter(writable, (-word_loss).exp())
-        return -(gate * written + (1 - gate) * copied + _TINY).log() * (target != PAD)
-
-    def encode(self, source: Tensor) -> DecoderState:
-        return self.state(source, self.encoder(source))
-
     def state(self, tokens: Tensor, memory: Tensor) -> DecoderState:
         """Before the first step. `memory` has a vector for each of `tokens`."""
-        source = [
-            layer.source_attention.keys_values(memory)
-            for layer in self.layers
-            if isinstance(layer, DecoderLayer)
-        ]
-        return DecoderState(
-            tokens, self.pointer_key(memory) if self.copying else memory, source, []
-        )
+        source = [layer.source_attention.keys_values(memory) for layer in self.layers]
+        keys = self.pointer_key(memory) if self.copying else memory
+        return DecoderState(tokens, keys, source, [])
 
-    def step(self, tokens: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
-        """Log-probabilities of what follows `tokens`: [rows] -> [rows, vocabulary]."""
-        x, state = self._decode(tokens[:, None], state)
-        gate, pointer = self._point(x, state)
-        written = F.pad(gate * self._word_logits(x[:, 0]).softmax(-1), (0, SLOTS))
-        probabilities = written.scatter_add_(1, state.tokens, (1 - gate) * pointer[:, 0])
-        probabilities[:, [PAD, BOS, SEP, UNK]] = 0
-        return probabilities.log(), state
+    def placed(self, x: Tensor, state: DecoderState) -> Tensor:
+        """With the positions that come next."""
+        return x + sinusoids(state.steps + torch.arange(x.shape[1], device=x.device), self.width)
 
-    def _decode(self, tokens: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
-        done = state.past[0].shape[3] if state.past else 0
-        positions = done + torch.arange(tokens.shape[1], device=tokens.device)
-        x = self.encoder.embed(tokens) + sinusoids(positions, self.width)
+    def decode(
+        self, x: Tensor, state: DecoderState, vectors: WordVectors
+    ) -> tuple[CopyGate, DecoderState]:
+        """`x` is the first layer's input, and `vectors` make the output layer."""
         past = []
         for i, layer in enumerate(self.layers):
-            x, keys_values = layer(
-                x, state.source[i], state.tokens != PAD, state.past[i] if done else None
-            )
+            before = state.past[i] if state.past else None
+            x, keys_values = layer(x, state.source[i], state.tokens != PAD, before)
             past.append(keys_values)
-        return self.norm(x), state._replace(past=past)
+        x = self.norm(x)
+        gate = CopyGate(x, vectors.weight, self.word_bias, *self._point(x, state), state.tokens)
+        return gate, replace(state, past=past)
 
     def _point(self, x: Tensor, state: DecoderState) -> tuple[Tensor, Tensor]:
         """The gate, [rows, length], and the pointer, [rows, length, source length]."""
@@ -306,6 +278,29 @@ class CopyTransformer(nn.Module):
         gate = self.gate(torch.cat([x, pointer @ state.pointer_keys], dim=-1))
         return gate[..., 0].float().sigmoid(), pointer
 
-    def _word_logits(self, x: Tensor) -> Tensor:
-        words = self.encoder.embedding.weight[: len(self.word_bias)]
-        return F.linear(x, words, self.word_bias).float()
+
+class CopyTransformer(CopyDecoder, WordNetwork):
+    """An encoder, and a decoder that has its word vectors."""
+
+    def __init__(
+        self,
+        tokens: int,
+        size: NetworkSettings,
+        encoder: Encoder | None = None,
+        copying: bool = True,
+    ) -> None:
+        encoder = encoder or Encoder(tokens, size)
+        super().__init__(tokens, size, copying)
+        self.encoder = encoder
+
+    def encode(self, source: Tensor) -> Any:
+        return self.state(source, self.encoder(source))
+
+    def predict(self, tokens: Tensor, state: Any) -> tuple[CopyGate, Any]:
+        x = self.placed(self.encoder.embed(tokens), state)
+        return self.decode(x, state, self.encoder.embedding)
+
+    def losses(self, state: Any, target: Tensor) -> Tensor:
+        if not self.copying:
+            target = target.masked_fill(target >= len(self.word_bias), UNK)
+        return super().losses(state, target)

@@ -61,6 +61,10 @@ class Vocabulary(Generic[Word]):
             for word in words
         ]
 
+    def encode_alone(self, words: Sequence[Word]) -> list[int]:
+        """A whole sentence, with slots of its own, and its end."""
+        return [*self.encode(words, self.rare_words(words)), EOS]
+
     def decode(self, ids: Iterable[int], rare: Sequence[Word]) -> tuple[Word, ...]:
         return tuple(
             self.words[i - SPECIALS] if i < self.first_slot else rare[i - self.first_slot]
@@ -89,6 +93,13 @@ class WordVocabulary(Vocabulary[str]):
                     written[word][sentence.written[i].replace("’", "'")] += 1
         common = [word for word in ranked[:size] if counts[word] >= min_clusters]
         return cls([max(written[w], key=written[w].__getitem__, default=w) for w in common])
+
+    def with_words_of(self, other: Self, size: int) -> Self:
+        """At most `size` words, of which this one's rarest make room for the other's."""
+        own = [word for word in self.words if word not in other]
+        dropped = set(own[max(0, size - len(other.words)) :])
+        spelling = self.spelling | {w: s for w, s in other.spelling.items() if w not in self}
+        return type(self)([written for word, written in spelling.items() if word not in dropped])
 
     def rarity(self, word: str) -> float:
         """From near 0 for the commonest words to 1 for those that the vocabulary lacks."""

@@ -155,7 +155,7 @@ class CodePredictor(Separator):
         targets = (self.vocabulary.encode(pair.target, ()) for pair in batch.pairs)
         return list(map(Example, sources, targets))
 
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+    def forward(self, source: Tensor, target: Tensor, *more: Tensor) -> Tensor:
         network = self.network.eval()
         with torch.no_grad():
             vectors, codes = network.pool(source), network.form_codes(target)

@@ -19,12 +19,12 @@ from torch import Tensor, nn
 from torchmetrics import MetricCollection
 
 from paralab.config import require
-from paralab.data.text_datamodule import TextBatch, TextDataModule
+from paralab.data.text_datamodule import ParaphraseDataModule, TextBatch, TextDataModule
 from paralab.errors import ParalabError
 from paralab.evaluation.protocols import get_protocol
 from paralab.inference.paraphraser import Paraphraser
 from paralab.inference.settings import Preset
-from paralab.models.vocabulary import PAD, Example, pad
+from paralab.models.vocabulary import PAD, pad
 from paralab.training.checkpoints import SafeCheckpointIO, is_safetensors
 from paralab.training.distributed import on_main_process
 from paralab.training.tracking import Table, sample_row
@@ -90,6 +90,15 @@ class BaseModule(LightningModule, ABC):
     def require_built(self) -> None:
         if self.vocabularies is None:
             raise ParalabError(f"This {type(self).__name__} has no weights yet. Fit it first.")
+
+    def on_train_start(self) -> None:
+        """A checkpoint's moments are matched by position, and a fused optimizer checks no shape."""
+        for weights, state in self.trainer.optimizers[0].state.items():
+            if state.get("exp_avg", weights).shape != weights.shape:
+                raise ParalabError(
+                    f"The checkpoint's optimizer is of another version of {type(self).__name__}. "
+                    "Go on with the code that began this training, or start it again."
+                )
 
     def on_train_batch_start(self, batch: TextBatch, index: int) -> None:
         torch.manual_seed(batch.seed)  # each process has its own noise, and a restart the same
@@ -178,12 +187,15 @@ class Seq2SeqModule(BaseModule):
     network: Any
 
     @abstractmethod
-    def encode(self, batch: TextBatch, rng: random.Random) -> list[Example]:
-        """The batch in token ids. Any noise comes from `rng`."""
+    def encode(self, batch: TextBatch, rng: random.Random) -> Sequence[tuple[Sequence[int], ...]]:
+        """Each pair in token ids: a source, a target, and any more rows that `forward` takes.
 
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        Any noise comes from `rng`.
+        """
+
+    def forward(self, source: Tensor, target: Tensor, *more: Tensor) -> Tensor:
         """[batch, source length], [batch, target length] -> the mean loss of a target token."""
-        return self.network(source, target).sum() / self.weight(target)
+        return self.network(source, target, *more).sum() / self.weight(target)
 
     def weight(self, target: Tensor) -> Tensor:
         """What the loss is a mean of. A piece below PAD cannot be written, and is free."""
@@ -197,8 +209,8 @@ class Seq2SeqModule(BaseModule):
 
     def _step(self, batch: TextBatch, name: str) -> dict[str, Any]:
         examples = self.encode(batch, random.Random(batch.seed))
-        source, target = map(pad, zip(*examples, strict=True))
-        loss, weight = self(source.to(self.device), target.to(self.device)), self.weight(target)
+        columns = list(map(pad, zip(*examples, strict=True)))
+        loss, weight = self(*(rows.to(self.device) for rows in columns)), self.weight(columns[1])
         self.log(name, loss, prog_bar=True, batch_size=int(weight), sync_dist=not self.training)
         return {"loss": loss, "tokens": sum(len(side) for sides in examples for side in sides)}
 
@@ -239,8 +251,8 @@ class ParaphraseModule(Seq2SeqModule):
         on_main_process(lambda: model.save(path, method, self.trained_on, bundle))
 
     def on_fit_start(self) -> None:
-        if dataset := getattr(self.trainer.datamodule, "dataset", None):  # type: ignore[attr-defined]
-            self.trained_on = dataset.label
+        if isinstance(data := self.trainer.datamodule, ParaphraseDataModule):  # type: ignore[attr-defined]
+            self.trained_on = data.label
 
     def checkpoint_state(self) -> dict[str, Any]:
         return super().checkpoint_state() | {"trained_on": self.trained_on}

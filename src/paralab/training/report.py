@@ -89,8 +89,8 @@ def finish(
     """
     if not is_main_process():
         return None
-    record_training_hashes(run.path, data.dataset.train)
-    run.save(model)
+    record_training_hashes(run.path, data.dataset.train + data.paired_dataset.train)
+    run.save(model, data.label)
     model = run.load(ModelFolder.open(run.model))
     scored = _score(variants(model) if variants else {run.method: model}, data.dataset, run)
     added = details(model, scored)

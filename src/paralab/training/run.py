@@ -186,7 +186,12 @@ class Run:
     @classmethod
     @contextmanager
     def open(
-        cls, request: Request, method: str, data: Dataset | Bitext, load: Any = None
+        cls,
+        request: Request,
+        method: str,
+        data: Dataset | Bitext,
+        load: Any = None,
+        pairs_from: Dataset | None = None,
     ) -> Iterator[Self]:
         """The main process locks the folder, and then all processes meet."""
         path, settings = request.run_folder(method, data.name), request.settings
@@ -196,9 +201,11 @@ class Run:
                 stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
                 stop_on_sigterm()
             if is_main_process():
-                stack.enter_context(run_lock(path, method, _digest(data), settings))
+                digest = " ".join(map(_digest, filter(None, (data, pairs_from))))
+                stack.enter_context(run_lock(path, method, digest, settings))
             stack.enter_context(connected(settings.trainer))
             public = is_public(data) if isinstance(data, Dataset) else not request.names_files
+            public &= not pairs_from or is_public(pairs_from)
             run = cls(path, method, data.label, settings, public, load)
             if is_main_process():
                 log.info("Recipe: %s", request.recipes)
@@ -206,10 +213,10 @@ class Run:
             stack.enter_context(run.experiment)
             yield run
 
-    def save(self, model: Paraphraser) -> None:
+    def save(self, model: Paraphraser, trained_on: str = "") -> None:
         """Unless the model is there already, since its user may have edited it."""
         if not self.model.exists():
-            model.save(self.model, self.method, self.dataset, self.settings.bundle)
+            model.save(self.model, self.method, trained_on or self.dataset, self.settings.bundle)
 
     @property
     def hardware(self) -> str:

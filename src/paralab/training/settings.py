@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from paralab.config import ClassPaths, require, require_at_least
+from paralab.data.dataset import Dataset
 from paralab.inference.settings import DecodingSettings, Preset
 
 # Settings that have no bearing on a run's result, by how their names begin.
@@ -105,6 +106,10 @@ class RunSettings:
     def starts_from_scratch(cls, given: Mapping[str, Any]) -> bool:
         """Whether these settings rule out a recipe's `pretrained` model, and so that recipe."""
         return False
+
+    def other_pairs(self, dataset: Dataset) -> Dataset | None:
+        """The corpus whose pairs it learns from, if that is not `dataset`."""
+        return None
 
     @property
     def protocol(self) -> str:

@@ -1,0 +1,1 @@
+../../src/paralab/recipes/dnpg.yaml

@@ -1,0 +1,1 @@
+../../src/paralab/recipes/mtl.yaml

@@ -1,0 +1,1 @@
+../../src/paralab/recipes/pointer.yaml
