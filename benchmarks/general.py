@@ -26,7 +26,7 @@ from corpora import corpus
 
 import paralab
 from paralab.data.dataset import Dataset
-from paralab.evaluation.evaluate import shares
+from paralab.evaluation.evaluate import provenance, shares
 from paralab.evaluation.judges import judged
 from paralab.evaluation.protocols import figures
 from paralab.evaluation.results import Record
@@ -70,10 +70,10 @@ def ours(model, preset, texts):
     return [[p.text for p in found] for found in model.paraphrase(texts, preset=preset)]
 
 
-def plain(model):
-    """The same weights, prompt and beam, in float32."""
-    generator, width = model.generator, model.decoding.search.width
-    network = generator.network.model.float()
+def plain(model, width, together=8):
+    """The same weights and prompt in `transformers`. The model must have been loaded in float32."""
+    generator = model.generator
+    network = generator.network.model
 
     @torch.inference_mode()
     def beams(texts):
@@ -89,7 +89,8 @@ def plain(model):
 
     def run(texts):
         order = sorted(texts, key=len)
-        found = [beam for at in range(0, len(order), 8) for beam in beams(order[at : at + 8])]
+        starts = range(0, len(order), together)
+        found = [beam for at in starts for beam in beams(order[at : at + together])]
         return [found[order.index(text)] for text in texts]
 
     return run
@@ -124,8 +125,9 @@ def main():
     kinds = sentences(options.split, options.count)
 
     started = time.monotonic()
-    model = paralab.load(options.model, {"search.runtime": "torch"} if options.plain else None)
-    run = plain(model) if options.plain else partial(ours, model, options.preset)
+    model = paralab.load(options.model, {"precision": "float32"} if options.plain else None)
+    width = model.decoding.search.width
+    run = plain(model, width) if options.plain else partial(ours, model, options.preset)
     suffix, outputs, seconds = "-plain" * options.plain, {}, {}
     loading = time.monotonic() - started
     for kind, texts in kinds.items():
@@ -138,6 +140,7 @@ def main():
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9  # before the judge's
 
     summary = {"hardware": describe(best_device()), "seconds_to_load": round(loading)}
+    summary |= provenance(model, options.preset)
     summary["gigabytes"] = round(peak, 1)
     for name, found in outputs.items():
         pairs = zip(kinds[name.partition("-")[0]], found, strict=True)

@@ -23,7 +23,7 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """Tests that share a trained model, or else a file, go to the same worker."""
     groups = {item.path: item.path.stem for item in items}
-    for shared in ("trained", "undisturbed"):
+    for shared in ("undisturbed", "trained"):
         groups |= {item.path: shared for item in items if shared in item.fixturenames}
     for item in items:
         item.add_marker(pytest.mark.xdist_group(groups[item.path]))
@@ -148,7 +148,7 @@ def own_cache(tmp_path_factory):
     """Converted models stay out of the user's cache."""
     with pytest.MonkeyPatch.context() as patch:
         folder = tmp_path_factory.mktemp("cache")
-        patch.setattr("paralab.inference.ctranslate.cache_dir", lambda: folder)
+        patch.setattr("paralab.inference.runtime.cache_dir", lambda: folder)
         yield
 
 

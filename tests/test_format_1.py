@@ -24,7 +24,8 @@ PINNED = FOLDER.with_name("format-1-outputs.json")
 def outputs_and_scores(name, preset):
     dataset = Dataset.load(FOLDER / "dataset")
     sources, references = zip(*((c[0], c[1:]) for c in dataset.valid + dataset.test), strict=True)
-    found = paralab.load(FOLDER / name).paraphrase(sources, 2, preset=preset)
+    model = paralab.load(FOLDER / name, {"precision": "float32"})
+    found = model.paraphrase(sources, 2, preset=preset)
     best = [paraphrases[0].text if paraphrases else "" for paraphrases in found]
     scores = {protocol: score(best, sources, references, protocol) for protocol in PROTOCOLS}
     return {
@@ -46,8 +47,7 @@ def test_the_dataset_opens_whole():
 
 @pytest.mark.parametrize("preset", ["paper", "fast", "best"])
 @pytest.mark.parametrize("name", MODELS)
-def test_a_model_writes_and_scores_what_it_did(name, preset, monkeypatch):
-    monkeypatch.setattr("torch.cpu.get_capabilities", dict)  # as if it had no bfloat16
+def test_a_model_writes_and_scores_what_it_did(name, preset):
     found, pinned = outputs_and_scores(name, preset), json.loads(PINNED.read_bytes())[name][preset]
     assert found["outputs"] == pinned["outputs"]
     assert found["ranks"] == pytest.approx(pinned["ranks"], abs=1e-3)

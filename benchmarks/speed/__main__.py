@@ -8,7 +8,6 @@ figures go to standard output as JSON.
 
 import argparse
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -19,12 +18,14 @@ import torch
 import training
 
 from paralab.data.dataset import Dataset
+from paralab.models.devices import describe
 
 PARTS = {
     "evaluator": evaluator.measure,
     "decoding": decoding.measure,
     "paraphrasing": paraphrasing.measure,
     "memory": paraphrasing.memory,
+    "start_up": paraphrasing.start_up,
     "training": training.measure,
 }
 
@@ -37,8 +38,7 @@ if __name__ == "__main__":
     dataset = Dataset.load(options.data)
     results = {
         "dataset": dataset.label,
-        "cores": os.cpu_count(),
-        "threads": torch.get_num_threads(),
+        "hardware": describe(torch.device("cpu")),
         "instructions": torch.backends.cpu.get_cpu_capability(),
     }
     for part in options.only:

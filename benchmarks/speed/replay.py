@@ -31,7 +31,7 @@ def replayed(run: Path, dataset, *flags: str, finished=()):
         again = Run(Path(folder), "ruler", dataset.label, settings)
         again.checkpoints.mkdir()
         for stage in finished:
-            for path in run.glob(f"checkpoints/{stage}-*"):
+            for path in run.glob(f"checkpoints/{stage}[-.]*"):
                 shutil.copy(path, again.checkpoints)
         yield data, again
 

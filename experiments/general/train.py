@@ -19,8 +19,9 @@ VALIDATION, RANK = 100, 2
 # T5's queries and keys are small beside its other weights, and would want a lower rate.
 LAYERS = ["v", "o", "wi_0", "wi_1", "wo"]
 DECODING = {
-    "search": {"strategy": "beam", "width": 12, "runtime": "auto"},
+    "search": {"strategy": "beam", "width": 12},
     "beam": 0,
+    "first_beam": 4,
 }
 
 

@@ -40,7 +40,7 @@ def main() -> None:
     valid = ratings.paraphrases("valid")
     pairs = [(r.source, r.output) for r in map(ratings.recased, valid)]
     passed, clear = np.array([r.passed for r in valid]), np.array(list(map(is_clear, valid)))
-    rated = Rater.load(Adapter.named("selector"), exact=True).rate(pairs)
+    rated = Rater.load(Adapter.named("selector")).rate(pairs)
     joint = np.array([[joint_logit(*logits)] for logits in rated])
     found = {"selector": logistic(joint[clear], passed[clear])}
     logits = found["selector"][0] + found["selector"][1] * joint

@@ -3,6 +3,7 @@
 from argparse import ArgumentError
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
@@ -40,13 +41,19 @@ def changed(settings: Any, changes: Mapping[str, Any]) -> Any:
 def build_settings(kind: type[Settings], *layers: Mapping[str, Any]) -> Settings:
     """The dataclass `kind`. Later layers win; they may leave settings out, but not invent any."""
     values = {k: v for layer in layers for k, v in flatten(layer, "settings.").items()}
-    parser = ArgumentParser(exit_on_error=False)
-    parser.add_class_arguments(kind, "settings")
+    parser = _parser(kind)  # type: ignore[arg-type]
     try:
         parsed = parser.parse_object(values)
     except ArgumentError as error:
         raise ParalabError(f"Bad setting: {one_line(error).replace('settings.', '')}.") from error
     return parser.instantiate(parsed).settings
+
+
+@cache
+def _parser(kind: Any) -> ArgumentParser:
+    parser = ArgumentParser(exit_on_error=False)
+    parser.add_class_arguments(kind, "settings")
+    return parser
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

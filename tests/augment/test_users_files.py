@@ -112,7 +112,7 @@ def test_scoring_a_runs_outputs_again_gives_its_figures(run, model, scored, prot
     run(f"evaluate model --data sample --limit 20 --preset paper --protocol {protocol} --out run")
     saved = json.loads(Path("run/metrics.json").read_text())["scores"]
     again = scored(*["run/test-outputs.jsonl"] * 3)
-    assert saved.pop("preset") and 0 < saved["missing"] < 20
+    assert saved.pop("preset") and saved.pop("precision") and 0 < saved["missing"] < 20
     assert {key: again[key] for key in saved} == saved
 
 

@@ -98,7 +98,7 @@ def test_the_command_saves_only_an_adapter_that_peft_reads(paralab_command, smal
     assert "`google/flan-t5-small`" in (run / "model" / "README.md").read_text()
     base = Pretrained.find("google/flan-t5-small").generator()
     theirs = peft.PeftModel.from_pretrained(base, run / "model" / "adapter").merge_and_unload()
-    ours = paralab.load(run).generator.network.model
+    ours = paralab.load(run, {"precision": "float32"}).generator.network.model
     name = "decoder.block.0.layer.0.SelfAttention.v.weight"
     assert torch.allclose(ours.get_parameter(name).float(), theirs.get_parameter(name), rtol=0.01)
 

@@ -22,7 +22,7 @@ def train(method, recipe, stages, folder, *flags):
     paths += [] if method == "translator" else ["--data", data]
     assert main(list(map(str, ["train", method, *paths, *few, *QUIET.split(), *flags]))) == 0
     shutil.rmtree(folder / method / "checkpoints")  # gigabytes
-    return paralab.load(folder / method)
+    return paralab.load(folder / method, {"precision": "float32"})
 
 
 def weights(network):

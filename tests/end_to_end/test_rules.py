@@ -10,7 +10,7 @@ from paralab.ruler.phrase import PhraseRule
 @pytest.fixture
 def lenient(monkeypatch):
     for module in ("ruler.pipeline", "baselines.rules"):
-        monkeypatch.setattr(f"paralab.{module}.load_rate", lambda _: lambda p: [0.95] * len(p))
+        monkeypatch.setattr(f"paralab.{module}.load_rate", lambda *_: lambda p: [0.95] * len(p))
 
 
 def test_ruler_tries_its_rules_checks_its_pairs_and_teaches_itself(

@@ -29,7 +29,7 @@ def translator(tmp_path_factory):
 def hybrid(translator, tmp_path_factory):
     """It outlives the translator's folder, since a local translator is copied."""
     copy = shutil.copytree(translator, tmp_path_factory.mktemp("copy") / "translator")
-    flags = f"--translator.model {copy} --stage.steps 600 --network.width 64"
+    flags = f"--translator.model {copy} --stage.steps 600 --network.width 64 --decoding.weight 3"
     flags += " --decoding.selection.min_score 0"  # little that so small a model writes is sound
     run = train("set2seq", tmp_path_factory.mktemp("set2seq"), flags)
     shutil.rmtree(copy)

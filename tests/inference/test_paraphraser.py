@@ -11,6 +11,7 @@ from paralab.errors import ParalabError
 from paralab.inference.guard import Masked
 from paralab.inference.paraphraser import Paraphraser
 from paralab.inference.selection import Candidate, Draw
+from paralab.inference.selector import by_overlap
 from paralab.inference.settings import DecodingSettings, SelectionSettings
 from paralab.text.marks import Marked
 from paralab.text.paragraph import Paragraph
@@ -45,6 +46,23 @@ def test_fewer_than_asked_is_said_and_the_input_is_never_returned(model):
     some, none = model.answers(["It is big.", "It is small."], n=5)
     assert sorted(texts(some)) == ["It is huge.", "It is large."] and "2 of 5" in some.shortfall
     assert not none.paraphrases and "no acceptable" in none.shortfall
+
+
+def test_a_fuller_draw_is_only_for_what_a_cheaper_one_leaves_short(model, monkeypatch):
+    def cheap(texts, n, seed):
+        return [Draw.of([Candidate(text.replace("big", "vast"), 0.5)]) for text in texts]
+
+    asked, full, model.decoding.selection.selector = [], model.draw, "any"
+    monkeypatch.setattr("paralab.inference.paraphraser.load_selector", lambda *_: by_overlap)
+    monkeypatch.setattr(Swapper, "_cheaper", lambda self, n: [cheap])
+    monkeypatch.setattr(Swapper, "draw", lambda _, *a: asked.extend(a[0]) or full(*a))
+    slight = "They all say that the house on the hill is big."
+    found = list(map(texts, model.answers(["It is big.", "It is fast.", slight])))
+    assert found[:2] == [["It is vast."], ["It is quick."]] and "vast" not in found[2][0]
+    assert asked == ["It is fast.", slight]
+    assert texts(*model.answers(["It is big."], n=3))[2] == "It is vast."  # it is not lost
+    model.overridden = frozenset({"search.strategy"})
+    assert texts(*model.answers(["It is big."])) != ["It is vast."]
 
 
 def test_a_paragraph_is_reworded_sentence_by_sentence(model):

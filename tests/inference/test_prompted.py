@@ -49,6 +49,16 @@ def test_ctranslate2_finds_what_torch_finds_in_a_decoder_only_model(llama):
         assert ours.likelihood == pytest.approx(theirs.likelihood, rel=0.01)
 
 
+def test_a_shared_opening_is_read_once_and_changes_nothing(llama):
+    model, read = Pretrained(str(llama)).generator(), []
+    source, how = pad([[5, 6, 7, 8, 9], [5, 6, 7, 11, 12]]), (torch.arange(2), TARGETS)
+    whole, network = forced_losses(Causal(model, 0), source, *how), Causal(model, 0, shared=3)
+    assert forced_losses(network, source, *how) == pytest.approx(whole, abs=1e-4)
+    model.get_input_embeddings().register_forward_pre_hook(lambda _, x: read.append(x[0].shape[1]))
+    assert forced_losses(network, source, *how) == pytest.approx(whole, abs=1e-4)
+    assert max(read) == 2
+
+
 def test_a_users_special_tokens_stay_text_and_the_reply_ends_with_its_turn(llama):
     tokenizer = Pretrained(str(llama)).tokenizer()
     template, over = FewShot(tokenizer), tokenizer.convert_tokens_to_ids("<|over|>")
@@ -67,7 +77,7 @@ def test_a_model_without_a_chat_template_ends_with_its_line(llama):
 def test_a_public_instruction_model_in_either_runtime():
     model = paralab.load("hf:HuggingFaceTB/SmolLM2-135M-Instruct").generator
     prompts = [Prompt.plain(Sentence(text)) for text in ("The shop is big.", "My car broke down.")]
-    for runtime in ("auto", "torch"):
+    for runtime in ("ctranslate2", "torch"):
         shop, car = model.write(prompts, SearchSettings(width=2, runtime=runtime), 0)
         assert "shop" in shop[0].text and "car" in car[0].text and '"' not in car[0].text
 

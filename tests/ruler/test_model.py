@@ -142,3 +142,22 @@ def test_a_ban_holds_for_a_rule_that_moves_the_last_mark(model):
     model.rules, model.decoding.rules_alone = Rulebook([Entry(Rule.parse(rule))]), True
     assert model.paraphrase(texts)[0][0].text == "Learn Python for beginners?"
     assert model.paraphrase(texts, ban_rules=[rule]) == [[]]
+
+
+def test_with_rules_first_the_generator_gets_only_what_they_leave(model, monkeypatch):
+    asked, write = set(), model.generator.write
+
+    def recorded(prompts, *rest):
+        asked.update(prompt.source.text for prompt in prompts)
+        return write(prompts, *rest)
+
+    monkeypatch.setattr(model.generator, "write", recorded)
+    model.decoding.rules_first = True
+    [first], _ = model.paraphrase(["How do I swim?", "Is it hard to swim?"], preset="fast")
+    assert (first.text, first.rule, asked) == (
+        "How can I swim?",
+        str(RULE),
+        {"Is it hard to swim?"},
+    )
+    model.paraphrase(["How do I swim?"], preset="paper")
+    assert "How do I swim?" in asked

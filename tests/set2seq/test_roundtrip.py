@@ -11,6 +11,7 @@ from paralab.inference.guard import Masked
 from paralab.model_folder import ModelFolder
 from paralab.models.pretrained import Pretrained
 from paralab.set2seq.roundtrip import RoundTrip, Translator
+from paralab.set2seq.settings import RoundTripSettings
 
 TEXTS = ["How do I learn to swim?", "Why is the sky blue in the day but not at night?", "Is it?"]
 
@@ -143,3 +144,8 @@ def test_an_fsmt_model_is_refused_by_name(marian, tmp_path):
         RoundTrip.find(replace(marian, back=str(tmp_path)))
     with pytest.raises(ParalabError, match="is an FSMT model"):
         Pretrained.find(str(tmp_path)).model()
+
+
+def test_a_decoder_only_model_is_no_translator(llama):
+    with pytest.raises(ParalabError, match="is no translator"):
+        RoundTrip.find(RoundTripSettings(str(llama), prompt="{source} to {target}: "))

@@ -126,7 +126,7 @@ def test_a_file_with_a_few_settings_changes_the_default_as_flags_do(recipe):
     flags = ["--seed=3", "--alpha.steps=7", "--alpha.learning_rate=1e-4"]
     own = request("--data=mine.csv", "--config", recipe)
     assert own.settings == request("--data=mine.csv", *flags).settings
-    assert own.settings.beta.steps == 200
+    assert own.settings.beta.steps == 100
     assert own.recipes == f"{recipe}, over {RECIPES / 'ruler.yaml'}"
 
 

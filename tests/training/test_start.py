@@ -7,7 +7,7 @@ from paralab.errors import ParalabError
 
 @pytest.fixture
 def offline(monkeypatch):
-    def load_selector(name):
+    def load_selector(name, precision):
         raise ParalabError(f"Cannot load the model {name}")
 
     for module in ("training.report", "inference.paraphraser"):

@@ -115,7 +115,8 @@ def load(folder: ModelFolder) -> RoundTripParaphraser:
 
 
 def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:
-    trip, text, decoding = RoundTrip.find(settings.translator), settings.text, settings.decoding
+    text, decoding = settings.text, settings.decoding
+    trip = RoundTrip.find(settings.translator, decoding.precision)
     if run.method != "parabank":
         return finish(RoundTripParaphraser(trip, text, decoding=decoding), data, run)
     counts = Counter(w for c in data.dataset.train for t in c for w in set(split_words(t)))

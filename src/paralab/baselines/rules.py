@@ -35,7 +35,7 @@ class Settings(BaselineSettings):
 
 
 def train(settings: Settings, data: ParaphraseDataModule, run: Run) -> str | None:
-    rate = load_rate(settings.decoding.selection.selector)
+    rate = load_rate(settings.decoding.selection.selector, settings.decoding.precision)
     with run.clock.timing("rulebook"):
         rules = tried_rules(data, rate, settings.trials)
     return finish(Rewriter(rules, decoding=settings.decoding), data, run)

@@ -3,6 +3,7 @@
 Each module adds its verbs to the parser, and imports torch only once a verb needs it.
 """
 
+import gc
 import io
 import logging
 import os
@@ -17,6 +18,8 @@ from paralab.version import __version__
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # torch and a corpus make millions of objects that stay, and Python would scan them often.
+    gc.set_threshold(100_000)
     _set_up_streams()
     try:
         options = _parse(sys.argv[1:] if arguments is None else arguments)

@@ -8,11 +8,13 @@ from tqdm import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Size = int | Callable[[int], int]  # of a batch, perhaps from the length of its longest item
 
 FEWEST_ITEMS = 12  # a smaller batch costs more than its padding saves
+UNPADDED = 1.0  # the `growth` that puts only items of one length together, however few
 
 
-def by_length(lengths: Sequence[Any], size: int, growth: float = math.inf) -> list[list[int]]:
+def by_length(lengths: Sequence[Any], size: Size, growth: float = math.inf) -> list[list[int]]:
     """The items' numbers, shortest first, in batches of at most `size`.
 
     A length is any key to sort by. If it is a number, a batch also ends once its items have
@@ -21,17 +23,23 @@ def by_length(lengths: Sequence[Any], size: int, growth: float = math.inf) -> li
     batches: list[list[int]] = []
     for number in sorted(range(len(lengths)), key=lengths.__getitem__):
         last = batches[-1] if batches else []
-        may_end = growth < math.inf and len(last) >= FEWEST_ITEMS
-        if len(last) in (0, size) or (may_end and lengths[number] > growth * lengths[last[0]]):
+        is_full = len(last) >= (size(lengths[number]) if callable(size) else size)
+        if not last or is_full or _is_outgrown(lengths[last[0]], lengths[number], growth, last):
             batches.append([])
         batches[-1].append(number)
     return batches
 
 
+def _is_outgrown(first: Any, length: Any, growth: float, batch: list[int]) -> bool:
+    if growth == UNPADDED:
+        return length != first
+    return growth < math.inf and len(batch) >= FEWEST_ITEMS and length > growth * first
+
+
 def map_by_length(
     function: Callable[[list[Item]], Sequence[Result]],
     items: Sequence[Item],
-    size: int,
+    size: Size,
     length: Callable[[Any], Any] = len,
     growth: float = math.inf,
     task: str | None = None,

@@ -8,7 +8,7 @@ import numpy as np
 
 from paralab.evaluation.metrics import Item, SummedMetric
 
-RESAMPLES = 1000
+RESAMPLES, AT_ONCE = 1000, 50
 PERCENTILES = (2.5, 97.5)
 
 
@@ -36,8 +36,8 @@ class Tally:
     @cached_property
     def resampled(self) -> np.ndarray:
         counts = self.counts.astype(np.float64)  # for speed; the error is far below one item
-        sums = ((weights @ counts).round().astype(np.int64) for weights in _resamples(len(counts)))
-        return np.array([self.figure(resample.tolist()) for resample in sums])
+        sums = np.concatenate([weights @ counts for weights in _resamples(len(counts))])
+        return np.array(list(map(self.figure, sums.round().astype(np.int64).tolist())))
 
     @property
     def interval(self) -> list[float]:
@@ -58,5 +58,7 @@ def tally(metrics: Mapping[str, SummedMetric], items: Sequence[Item]) -> dict[st
 def _resamples(items: int) -> Iterator[np.ndarray]:
     """How often each item is drawn. numpy keeps this generator's numbers fixed across versions."""
     rng = np.random.RandomState(0)
-    for _ in range(RESAMPLES):
-        yield np.bincount(rng.randint(items, size=items), minlength=items)
+    starts = items * np.arange(AT_ONCE)[:, None]
+    for _ in range(RESAMPLES // AT_ONCE):
+        drawn = starts + rng.randint(items, size=(AT_ONCE, items))
+        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)

@@ -23,7 +23,7 @@ from paralab.inference.settings import Preset
 log = logging.getLogger(__name__)
 
 Curve = list[tuple[float, float]]  # step and value
-_PROVENANCE = ("preset", "novelty", "selector", "seen_in_training")
+_PROVENANCE = ("preset", "precision", "runtime", "novelty", "selector", "seen_in_training")
 
 
 class SavedOutputs(NamedTuple):

@@ -63,10 +63,18 @@ def run_model(
 
 def provenance(model: Paraphraser, preset: Preset, novelty: float | None = None) -> dict[str, Any]:
     """How the outputs were chosen, to go with their scores."""
+    from paralab.inference.runtime import number_format  # transformers takes seconds to load
+
     selection = model.under(preset, novelty).decoding.selection
+    always: dict[str, Any] = {
+        "preset": preset,
+        "precision": number_format(model.decoding.precision),
+    }
+    if model.decoding.search.runtime == "ctranslate2":  # which is in 8 bits under any precision
+        always["runtime"] = "ctranslate2"
     if not selection.enabled:
-        return {"preset": preset}
-    return {"preset": preset, "novelty": selection.novelty, "selector": selection.selector}
+        return always
+    return always | {"novelty": selection.novelty, "selector": selection.selector}
 
 
 def score_records(records: Sequence[Record], protocol: str, metrics: Wanted = ()) -> dict[str, Any]:

@@ -68,7 +68,7 @@ def logits(pairs: TextPairs) -> list[list[float]]:
             f"The judge takes a source and its output of up to {MAX_TOKENS} tokens together, and "
             f"one pair is longer: {long[0][:60]!r}. Leave it out, or score with --no-judge."
         )
-    return judge.rate(cased, task="judging")
+    return judge.recall(cased, task="judging")
 
 
 @cache
@@ -76,6 +76,6 @@ def load_judge() -> "Rater":
     from paralab.models.rater import Adapter, Rater  # transformers takes seconds to load
 
     try:
-        return Rater.load(Adapter.named("judge"), exact=True)
+        return Rater.load(Adapter.named("judge"))
     except ParalabError as error:
         raise ParalabError(f"{error} It is the judge, which --no-judge does without.") from error

@@ -1,42 +1,25 @@
-"""Greedy and beam search in CTranslate2, a runtime for CPUs, with 8-bit weights."""
+"""Greedy and beam search in CTranslate2, for the runtime of that name."""
 
-import hashlib
-import logging
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import torch
-from filelock import FileLock
 
-from paralab.data.files.file import cache_dir
 from paralab.errors import ParalabError
+from paralab.inference.runtime import cached
 from paralab.inference.search import Hypothesis
 from paralab.inference.settings import SearchSettings
-from paralab.io import is_partial, remove, staged
-from paralab.model_folder import fingerprint
-from paralab.models.devices import best_device
 from paralab.models.lora import merged
 from paralab.models.pretrained import Pretrained, quietly
 
-log = logging.getLogger(__name__)
 
-
-def takes(settings: SearchSettings, config: Any) -> bool:
-    """Whether this search, of a model with this config, is CTranslate2's."""
-    if settings.runtime == "torch" or settings.strategy not in ("greedy", "beam"):
-        return False
-    if settings.runtime == "ctranslate2":
-        return True
-    if best_device().type != "cpu":
-        return False
-    from ctranslate2.converters.transformers import _MODEL_LOADERS  # it has no public list
-
-    return type(config).__name__ in _MODEL_LOADERS
+def takes(settings: SearchSettings) -> bool:
+    """Whether this search is CTranslate2's."""
+    return settings.runtime == "ctranslate2" and settings.strategy in ("greedy", "beam")
 
 
 class CTranslate2:
@@ -48,7 +31,10 @@ class CTranslate2:
         adapter: Path | None = None,
     ) -> None:
         """With `common`, it writes only those pieces and the ones in a batch's inputs."""
-        import ctranslate2
+        try:
+            import ctranslate2
+        except ImportError:
+            raise ParalabError("This runtime needs `pip install ctranslate2`.") from None
 
         self.source, self.adapter, self.common, self.kind = source, adapter, common, kind
         self.tokenizer, self._is_causal = source.tokenizer(), not source.config().is_encoder_decoder
@@ -122,22 +108,8 @@ class CTranslate2:
                 self._convert(Path(scratch, "model"))
                 yield Path(scratch, "model")
             return
-        adapter = self.adapter and fingerprint(self.adapter)
-        made_of = [self.source.folder().name, adapter, list(self.common), self.kind, version]
-        key = hashlib.sha256(repr(made_of).encode()).hexdigest()[:16]
-        folder = cache_dir() / "ctranslate2" / f"{Path(self.source.location).name}-{key}"
-        if not folder.exists():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder.parent / "lock"):
-                for left in filter(is_partial, folder.parent.iterdir()):  # by a killed process
-                    remove(left)
-                if not folder.exists():
-                    log.info(
-                        "Converting %s for the CPU, once, into %s", self.source.location, folder
-                    )
-                    with staged(folder) as draft:
-                        self._convert(draft)
-        yield folder
+        key = list(self.common), self.kind, version
+        yield cached("ctranslate2", self.source, self.adapter, key, self._convert)
 
     def _convert(self, folder: Path) -> None:
         from ctranslate2.converters import TransformersConverter
@@ -151,7 +123,7 @@ class CTranslate2:
                 converter.convert(str(folder), self._vocabulary_map(scratch), self.kind)
             except (ValueError, KeyError, AttributeError, NotImplementedError) as error:
                 raise ParalabError(
-                    f"CTranslate2 cannot run {self.source.location}: {error}. Add "
+                    f"CTranslate2 cannot run {self.source.location}: {error}. Use "
                     "--decoding.search.runtime torch."
                 ) from error
 

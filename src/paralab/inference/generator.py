@@ -12,7 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from paralab.data.batching import map_by_length
-from paralab.inference.paraphraser import Paraphraser, refuse_by_length, refuse_unknown_words
+from paralab.inference.paraphraser import (
+    Drawing,
+    Paraphraser,
+    refuse_by_length,
+    refuse_unknown_words,
+)
 from paralab.inference.search import Dips, search
 from paralab.inference.selection import Candidate, Draw
 from paralab.inference.settings import GeneratorDecodingSettings, SearchSettings
@@ -69,6 +74,12 @@ class TextGenerator(ABC):
             for draw, likely in zip(draws, candidates(beam), strict=True):
                 draw.candidates.extend(likely)
         return draws
+
+    def first_draws(self, settings: GeneratorDecodingSettings, n: int) -> list[Drawing]:
+        """That of `first_beam`, if there is one."""
+        if not (narrow := settings.narrowed(n)):
+            return []
+        return [lambda texts, n, seed: self.draw(texts, narrow, n, seed)]
 
     def prompts(self, sentences: Sequence[Sentence], settings: Any) -> list[dict[Prompt, float]]:
         """What to read for each sentence, with a factor on the scores of what that gives."""
@@ -284,6 +295,9 @@ class GeneratorParaphraser(WordParaphraser):
 
     def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         return self.generator.draw(texts, self.decoding, n, seed)
+
+    def _cheaper(self, n: int) -> list[Drawing]:
+        return self.generator.first_draws(self.decoding, n)
 
     def _too_long(self, text: str) -> str | None:
         return super()._too_long(text) or self.generator.too_long(text)

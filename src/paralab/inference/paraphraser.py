@@ -15,7 +15,16 @@ from typing import Any, ClassVar, NamedTuple, Self, TypedDict, Unpack
 from paralab.config import changed
 from paralab.errors import ParalabError
 from paralab.inference.guard import MAX_SENTENCE_CHARACTERS, Guard, Masked, Unmasked
-from paralab.inference.selection import NOTHING_FOUND, Candidate, Draw, rank, selected, unranked
+from paralab.inference.selection import (
+    NOTHING_FOUND,
+    Candidate,
+    Draw,
+    Ranking,
+    distinct,
+    rank,
+    selected,
+    unranked,
+)
 from paralab.inference.selector import by_overlap, load_selector
 from paralab.inference.settings import PRESETS, DecodingSettings, Preset
 from paralab.io import user_path
@@ -31,6 +40,7 @@ log = logging.getLogger(__name__)
 
 NO_PROSE = "it has no prose, but only headings, tables or code"
 Outcome = list[Candidate] | str  # a sentence's paraphrases, or why it has none
+Drawing = Callable[[Sequence[str], int, int], list[Draw]]  # as `Paraphraser.draw`
 
 
 @dataclass(frozen=True)
@@ -199,6 +209,10 @@ class Paraphraser(ABC):
     def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         """Candidates for each sentence; `n` paraphrases of it are wanted."""
 
+    def _cheaper(self, n: int) -> list[Drawing]:
+        """Ways to draw that are tried before `draw`, in turn."""
+        return []
+
     def _revised(self, text: str, draw: Draw) -> Draw:
         """A method's last word on a draw, which no longer has stand-ins."""
         return draw
@@ -292,26 +306,43 @@ class Paraphraser(ABC):
         return found
 
     def _attempt(self, hidden: dict[str, list[str]], request: Request) -> dict[str, Outcome]:
-        n, seed, settings = request.n, request.seed, self.decoding.selection
+        """Each way to draw gets only the texts that the cheaper ones have left short."""
+        n, settings, precision = request.n, self.decoding.selection, self.decoding.precision
         kind = Unmasked if self.retrieves else Masked
         masks = {text: kind(text, self._can_write, parts) for text, parts in hidden.items()}
+        if not settings.enabled:
+            drawn = self._drawn(self.draw, masks, request)
+            return {text: unranked(text, draw, guard, n).outcome(n) for text, draw, guard in drawn}
+        selector = load_selector(settings.selector, precision) if settings.selector else by_overlap
+        rankings = dict[str, Ranking]()
+        is_own_search = self.overridden & {"search.strategy", "search.width"}
+        for way in [*([] if is_own_search else self._cheaper(n)), self.draw]:
+            ranked = [
+                rank(*parts, self._rarity, settings) for parts in self._drawn(way, masks, request)
+            ]
+            for text, found in zip(
+                masks, selected([*masks], ranked, n, selector, settings), strict=True
+            ):
+                earlier = rankings[text].candidates if text in rankings else []
+                rankings[text] = found._replace(
+                    candidates=distinct(text, found.candidates + earlier)
+                )
+            masks = {t: masks[t] for t in masks if not rankings[t].suffices(t, n, settings)}
+            if not masks:
+                break
+        return {text: best.outcome(n) for text, best in rankings.items()}
+
+    def _drawn(
+        self, way: Drawing, masks: Mapping[str, Masked], request: Request
+    ) -> Iterator[tuple[str, Draw, Guard]]:
         texts = [mask.text for mask in masks.values()]
-        hypotheses = len(texts) * self.decoding.search.widened(n).width
+        hypotheses = len(texts) * self.decoding.search.widened(request.n).width
         size = ceil(len(texts) / ceil(hypotheses / HYPOTHESES_IN_A_SEARCH))  # in even parts
         batches = (texts[start : start + size] for start in range(0, len(texts), size))
-        draws = (draw for batch in batches for draw in self.draw(batch, n, seed))
-        ranked = []
+        draws = (draw for batch in batches for draw in way(batch, request.n, request.seed))
         for (text, mask), draw in zip(masks.items(), draws, strict=True):
-            draw = request.markable(text, self._revised(text, draw.unmasked(mask)))
-            guard = Guard(text, request.kept(text), self._is_ordinary)
-            if settings.enabled:
-                ranked.append(rank(text, draw, guard, self._rarity, settings))
-            else:
-                ranked.append(unranked(text, draw, guard, n))
-        if settings.enabled:
-            selector = load_selector(settings.selector) if settings.selector else by_overlap
-            ranked = selected(list(masks), ranked, n, selector, settings)
-        return {text: best.outcome(n) for text, best in zip(masks, ranked, strict=True)}
+            revised = request.markable(text, self._revised(text, draw.unmasked(mask)))
+            yield text, revised, Guard(text, request.kept(text), self._is_ordinary)
 
 
 def _check(texts: Iterable[str], n: int, seed: int, options: Options) -> None:

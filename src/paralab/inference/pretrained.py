@@ -1,5 +1,6 @@
 """A pretrained model as a generator, fine-tuned or prompted, and the paraphraser over one."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,17 +12,19 @@ import torch
 from torch import Tensor
 
 from paralab.config import build_settings, require
-from paralab.data.batching import map_by_length
+from paralab.data.batching import UNPADDED, map_by_length
 from paralab.data.pairs import Corpus
 from paralab.errors import ParalabError
 from paralab.inference.ctranslate import CTranslate2, takes
-from paralab.inference.generator import Prompt, TextGenerator
-from paralab.inference.paraphraser import Paraphraser, refuse_by_size
+from paralab.inference.generator import EXTRA_TOKENS, ROWS_SCORED_TOGETHER, Prompt, TextGenerator
+from paralab.inference.paraphraser import Drawing, Paraphraser, refuse_by_size
 from paralab.inference.prompts import Continuation, FewShot, Template
+from paralab.inference.runtime import load_generator
 from paralab.inference.search import forced_losses
 from paralab.inference.selection import Candidate, Draw
 from paralab.inference.settings import (
     GeneratorDecodingSettings,
+    Precision,
     PromptedDecodingSettings,
     SearchSettings,
 )
@@ -29,7 +32,7 @@ from paralab.io import user_path
 from paralab.model_folder import CARD, SHIPPED, ModelFolder
 from paralab.models import lora
 from paralab.models.causal import Causal
-from paralab.models.devices import best_device, device_of, quickest_dtype
+from paralab.models.devices import best_device, device_of
 from paralab.models.pretrained import Pretrained, save_pretrained
 from paralab.models.seq2seq import FineTuned
 from paralab.models.vocabulary import Example, Pieces, pad
@@ -37,7 +40,7 @@ from paralab.text.sentence import Sentence
 
 GENERATOR, ADAPTER, PIECES = "generator", "adapter", "pieces.json"
 LOOSE = "related: "
-CACHED_NUMBERS = 2**28  # keys and values in one search: a gigabyte
+CACHED_NUMBERS = 2**28  # the most keys and values in one search: a gigabyte, if all ran on
 
 
 class PieceGenerator(TextGenerator):
@@ -48,6 +51,7 @@ class PieceGenerator(TextGenerator):
         common: The pieces that a sequence-to-sequence model may write beside its input's, or all.
         prefix: What stands before each sentence, unless a `template` says.
         spelling: How the words of a draft are written.
+        precision: Its number format, unless it is being trained.
     """
 
     def __init__(
@@ -58,7 +62,9 @@ class PieceGenerator(TextGenerator):
         prefix: str = "",
         spelling: Mapping[str, str] | None = None,
         template: Template | None = None,
+        precision: Precision = "auto",
     ) -> None:
+        self.precision = precision
         self.base, self.adapter, self.spelling = base, adapter, spelling or {}
         self.config = base.config()
         self.is_causal = not self.config.is_encoder_decoder
@@ -119,19 +125,20 @@ class PieceGenerator(TextGenerator):
             base = folder.adopt(str(self.base), self.base.generator_kind(), f"./{GENERATOR}")
             lora.save_adapter(self.adapted, base, folder.path / ADAPTER)
         else:
-            save_pretrained(self.network.model, self.pieces.tokenizer, folder.path / GENERATOR)
+            # Never the rounded weights.
+            model = self.network.model if self._is_tuning else lora.merged(self.base, self.adapter)
+            save_pretrained(model, self.pieces.tokenizer, folder.path / GENERATOR)
         folder.write_json(PIECES, self.common)
         folder.settings["prompt"] = self.template.prefix
 
     @cached_property
     def network(self) -> FineTuned | Causal:
-        device = best_device()
-        network = self._network(lora.merged(self.base, self.adapter))
-        return network.to(device, quickest_dtype(device)).eval()
+        model = load_generator(self.base, self.adapter, self.precision)
+        return self._network(model).to(model.device).eval()
 
     def _network(self, model: Any, dropout: bool = False) -> FineTuned | Causal:
         if self.is_causal:
-            return Causal(model, self.template.end, dropout)
+            return Causal(model, self.template.end, dropout, self.template.shared)
         if model.generation_config.decoder_start_token_id is None:
             raise ParalabError(f"{self.base.location} names no token to start a text with.")
         # BART opens each output with a special piece.
@@ -145,7 +152,7 @@ class PieceGenerator(TextGenerator):
 
     def runtime(self, settings: SearchSettings) -> Any:
         """What runs this search, loaded."""
-        leaves = not self._is_tuning and takes(settings, self.config)
+        leaves = not self._is_tuning and takes(settings)
         return self._converted if leaves else self.network
 
     def write(
@@ -163,13 +170,20 @@ class PieceGenerator(TextGenerator):
                 for prompt, beam in zip(some, beams, strict=True)
             ]
 
-        if not prompts:
-            return []
-        read = max(len(self._pieces(prompt)) for prompt in prompts) if self.is_causal else 0
-        size = self.config.get_text_config(decoder=True)
-        each = 2 * size.num_hidden_layers * size.hidden_size * (read + max(self._limits(prompts)))
-        together = max(1, CACHED_NUMBERS // (each * settings.width))
-        return map_by_length(part, prompts, together, self.length)
+        def together(read: int) -> int:
+            """Every batch takes about as much memory, so no rare long one sets the peak."""
+            size = self.config.get_text_config(decoder=True)
+            held = settings.width * (read - self.template.shared + EXTRA_TOKENS)
+            held += read * (settings.width if self.is_causal else 2)
+            return CACHED_NUMBERS // (2 * size.num_hidden_layers * size.hidden_size * held)
+
+        growth = math.inf if takes(settings) else self._growth
+        return map_by_length(part, prompts, together, lambda p: len(self._pieces(p)), growth)
+
+    @property
+    def _growth(self) -> float:
+        """Exact attention to its long prompt would be slow, so a causal model gets no padding."""
+        return UNPADDED if self.is_causal and best_device().type == "cpu" else math.inf
 
     def likelihoods(
         self, pairs: Sequence[tuple[Sentence, str]], settings: SearchSettings | None = None
@@ -211,7 +225,8 @@ class PieceGenerator(TextGenerator):
 
     def _alternatives(self, examples: Sequence[Example]) -> list[float]:
         if not examples or self.is_causal:  # which keeps a source's keys and values for each row
-            return self.losses(examples)
+            sizes = ROWS_SCORED_TOGETHER, lambda example: [*map(len, example)], self._growth
+            return map_by_length(self.losses, examples, *sizes)
         numbers: dict[tuple[int, ...], int] = {}
         inputs = [numbers.setdefault(tuple(source), len(numbers)) for source, _ in examples]
         source, targets = pad(list(numbers)).to(device_of(self.network)), [t for _, t in examples]
@@ -236,10 +251,13 @@ class PretrainedParaphraser(Paraphraser):
     generator: PieceGenerator
     is_english: bool | None = None
     decoding: GeneratorDecodingSettings = field(kw_only=True)
-    reads_ahead: ClassVar[int] = 32  # a sentence may take seconds
+    reads_ahead: ClassVar[int] = 64  # a sentence may take seconds
 
     def draw(self, texts: Sequence[str], n: int, seed: int) -> list[Draw]:
         return self.generator.draw(texts, self.decoding, n, seed)
+
+    def _cheaper(self, n: int) -> list[Drawing]:
+        return self.generator.first_draws(self.decoding, n)
 
     def refusal(self, text: str) -> str | None:
         return refuse_by_size(text) or self.generator.too_long(text)
@@ -262,7 +280,7 @@ def load(folder: ModelFolder) -> PretrainedParaphraser:
     with folder.reading(CARD):
         is_english = folder.settings["english"]
     decoding = folder.read_decoding(GeneratorDecodingSettings)
-    generator = PieceGenerator.load(folder)
+    generator = PieceGenerator.load(folder, precision=decoding.precision)
     generator.runtime(decoding.search)  # any fault of its files shows now
     return PretrainedParaphraser(generator, is_english, decoding=decoding)
 
@@ -278,6 +296,6 @@ def prompted(name: str, overrides: dict[str, Any]) -> PretrainedParaphraser:
     else:
         base.generator_kind()
         template = FewShot(tokenizer, prompt)
-    generator = PieceGenerator(base, template=template)
+    generator = PieceGenerator(base, template=template, precision=decoding.precision)
     generator.runtime(decoding.search)
     return PretrainedParaphraser(generator, decoding=decoding)

@@ -18,6 +18,7 @@ ORDERS = range(1, 5)  # of BLEU's n-grams
 LIKELIHOOD = 0.6
 # The least power on a candidate's worth, beside the odds that a reader accepts it.
 WORTH = 0.3
+ENOUGH_CHANGE = 0.4  # of the words, at novelty 1
 NOTHING_FOUND, COPY = "the model found no acceptable paraphrase", "it is hardly more than a copy"
 UNEVEN = "it only adds or drops words"
 
@@ -54,6 +55,17 @@ class Draw(NamedTuple):
 class Ranking(NamedTuple):
     candidates: list[Candidate]  # best first
     faults: Counter[str]  # of those that were refused
+
+    def suffices(self, source: str, n: int, settings: SelectionSettings) -> bool:
+        """Whether a fuller draw can be spared.
+
+        A cheap one often holds only slight changes. Bolder ones are worth seeking only if a
+        selector will read them.
+        """
+        least = ENOUGH_CHANGE * settings.novelty if settings.selector else 0
+        first = self.candidates[:n]
+        bold = (c.standing != "usual" or reworded_share(source, c.text) >= least for c in first)
+        return sum(bold) == n
 
     def outcome(self, n: int) -> list[Candidate] | str:
         """The first `n`, or else why there are none."""

@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from paralab.errors import ParalabError
-from paralab.inference.settings import SelectionSettings
+from paralab.inference.settings import Precision, SelectionSettings
 from paralab.text.english import reworded_share, wording
 from paralab.text.words import STOPWORDS
 
@@ -66,22 +66,30 @@ def joint_logit(meaning: float, grammar: float) -> float:
     return -math.log(math.exp(-meaning) + math.exp(-grammar) + math.exp(-meaning - grammar))
 
 
-@lru_cache(maxsize=2)
-def load_selector(name: str) -> Selector:
+def load_selector(name: str, precision: Precision = "auto") -> Selector:
     """The model that our adapter was fitted to is a rater. Any other is asked for entailment."""
-    from paralab.models.pretrained import CLASSIFIER, Entailment, Pretrained  # torch is slow
+    return _selector(name, precision)  # a cache tells a default from the same value given
+
+
+@lru_cache(maxsize=2)
+def _selector(name: str, precision: Precision) -> Selector:
+    from paralab.inference.runtime import convert, number_format  # torch is slow
+    from paralab.models.pretrained import CLASSIFIER, Entailment, Pretrained
     from paralab.models.rater import Adapter, Rater
 
+    number_format(precision)
     try:
         source, adapter = Pretrained.find(name), Adapter.named("selector")
         base = source.model(CLASSIFIER), source.tokenizer()
         if adapter.fits(base[0]):
             rater = Rater.load(adapter, base=base)
+            convert(rater.encoder, precision)
             return lambda pairs, settings: [
                 _rated(logits, settings) if rater.takes(*pair) else Rating(0.0, "it is too long")
-                for pair, logits in zip(pairs, rater.rate(pairs), strict=True)
+                for pair, logits in zip(pairs, rater.recall(pairs), strict=True)
             ]
         entails = Entailment(source)
+        convert(entails.model, precision)
     except ParalabError as error:
         raise ParalabError(
             f"{error} It is the selector, which --preset fast does without."
@@ -95,11 +103,11 @@ def load_selector(name: str) -> Selector:
     return both_ways
 
 
-def load_rate(name: str | None) -> Rate:
+def load_rate(name: str | None, precision: Precision = "auto") -> Rate:
     """For a training that checks its rules or its pairs."""
     if not name:
         raise ParalabError("Checking rules or pairs needs a --decoding.selection.selector.")
-    selector = load_selector(name)
+    selector = load_selector(name, precision)
 
     def rate(pairs: TextPairs) -> list[float]:
         ratings = selector(pairs, SelectionSettings())

@@ -7,6 +7,7 @@ from paralab.config import require
 
 Preset = Literal["paper", "fast", "best"]
 PRESETS = get_args(Preset)
+Precision = Literal["auto", "int8", "bfloat16", "float32"]
 
 SELECTOR = "cross-encoder/nli-deberta-v3-base@6c749ce3425cd33b46d187e45b92bbf96ee12ec7"
 # Without a selector, the words in common are all that speaks for a candidate's meaning.
@@ -24,9 +25,9 @@ class SearchSettings:
         width: The beam's size, or the number of samples. Greedy search has one candidate.
         temperature: Below 1, sampling favours the likeliest words more.
         length_penalty: Beams are ranked by log-probability over length to this power.
-        runtime: ctranslate2 is quicker for a pretrained model on a CPU, and rounds it to 8 bits.
-            auto takes it where there is no GPU and it knows the architecture. Sampling, dips,
-            and any search that set2seq takes part in, stay in torch.
+        runtime: With ctranslate2, that library runs a pretrained model's greedy and beam search,
+            on a CPU and in 8 bits. Any search that is steered, or that set2seq joins, stays in
+            torch.
         fidelity: For dips, the weight of closeness to the input, against that variety.
     """
 
@@ -34,7 +35,7 @@ class SearchSettings:
     width: int = 8
     temperature: float = 1.0
     length_penalty: float = 1.0
-    runtime: Literal["torch", "ctranslate2", "auto"] = "torch"
+    runtime: Literal["torch", "ctranslate2"] = "torch"
     fidelity: float = 0.5
 
     def __post_init__(self) -> None:
@@ -84,10 +85,14 @@ class DecodingSettings:
     Args:
         search: The search for candidates.
         selection: The choice among them.
+        precision: The number format of the pretrained models, the selector among them. auto is
+            int8 on an x86 CPU, and float32 elsewhere. In bfloat16, a sentence's result can depend
+            on those beside it.
     """
 
     search: SearchSettings = field(default_factory=SearchSettings)
     selection: SelectionSettings = field(default_factory=SelectionSettings)
+    precision: Precision = field(default="auto", kw_only=True)
 
     def departures(self, preset: Preset) -> dict[str, Any]:
         """What a preset changes, by dotted name. A method adds its paper's own settings."""
@@ -108,13 +113,24 @@ class GeneratorDecodingSettings(DecodingSettings):
         search: The search without a draft.
         beam: The width of a beam search without a draft, beside that search. It finds the likely
             outputs that sampling misses. With 0, there is none.
+        first_beam: The width of a beam that is tried first, for each paraphrase wanted, if that is
+            narrower than the search. The search is then only for what it leaves short.
     """
 
     search: SearchSettings = field(default_factory=lambda: SearchSettings("sample", 32, 0.7))
     beam: int = 8
+    first_beam: int = field(default=0, kw_only=True)
 
     def __post_init__(self) -> None:
         require(0 <= self.beam <= 256, "beam must be from 0 to 256")
+        require(self.first_beam >= 0, "first_beam must be at least 0")
+
+    def narrowed(self, n: int) -> Self | None:
+        """With only the first beam, if there is one for `n` paraphrases."""
+        width, search = n * self.first_beam, self.search
+        if search.strategy == "beam" and 0 < width < search.width:
+            return replace(self, search=replace(search, width=width), beam=0)
+        return None
 
     def departures(self, preset: Preset) -> dict[str, Any]:
         changes: dict[str, Any] = {} if preset == "best" else {"beam": 0}
@@ -132,6 +148,6 @@ class PromptedDecodingSettings(GeneratorDecodingSettings):
             to any other. With null, the usual one.
     """
 
-    search: SearchSettings = field(default_factory=lambda: SearchSettings(width=4, runtime="auto"))
+    search: SearchSettings = field(default_factory=lambda: SearchSettings(width=4))
     beam: int = 0
     prompt: str | None = None

@@ -1,5 +1,6 @@
 """A pretrained decoder-only model, which writes on from its input, behind `FineTuned`'s names."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -7,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from paralab.models.pretrained import cache_name
+from paralab.models.pretrained import cache_name, is_recurrent
 from paralab.models.vocabulary import PAD
 
 
@@ -29,8 +30,11 @@ class Causal(nn.Module):
 
     start_token = PAD  # never read: the last piece of the input takes its place
 
-    def __init__(self, model: Any, end: int, dropout: bool = False) -> None:
+    def __init__(self, model: Any, end: int, dropout: bool = False, shared: int = 0) -> None:
+        """Every source opens with the same `shared` pieces, which a search reads only once."""
         super().__init__()
+        # A recurrent layer's state cannot always go on by several pieces at once.
+        self.shared, self._opening = 0 if is_recurrent(model) else shared, None
         self.model, self.end_token, self.dropout = model, end + 1, dropout
         self._cache_name = cache_name(model)
 
@@ -57,7 +61,15 @@ class Causal(nn.Module):
         ).view_as(target)
 
     def encode(self, source: Tensor) -> CausalState:
-        return CausalState(_padded_left(source), source[:, :0].bool())
+        if not self.shared or (source == PAD).any():  # padding must come first
+            return CausalState(_padded_left(source), source[:, :0].bool())
+        opening, unread = source[:, : self.shared], source[:, self.shared :]
+        if self._opening is None:
+            output = self._run(opening[:1], opening[:1] != PAD, 1, use_cache=True)
+            self._opening = output[self._cache_name]
+        cache: Any = copy.deepcopy(self._opening)
+        cache.reorder_cache(source.new_zeros(len(source)))
+        return CausalState(unread, opening != PAD, cache)
 
     def step(self, tokens: Tensor, state: CausalState) -> tuple[Tensor, CausalState]:
         tokens = tokens[:, None] if state.unread is None else state.unread

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
-from torch import nn
+from torch import Tensor, nn
 
 from paralab.config import one_line
 from paralab.errors import ParalabError
@@ -35,9 +36,21 @@ def with_lora(model: Any, rank: int, targets: Sequence[str] = (), alpha: float =
         fan_in_fan_out=any(type(module).__name__ == "Conv1D" for module in model.modules()),
     )
     try:
-        return peft.get_peft_model(model, config)
+        adapted = peft.get_peft_model(model, config)
     except ValueError as error:
         raise ParalabError(f"Bad setting: lora_targets: {one_line(error)[:200]}.") from error
+    for layer in adapted.modules():
+        if type(layer) is peft.tuners.lora.Linear:
+            layer.forward = partial(_adapted_output, layer)  # type: ignore[method-assign]
+    return adapted
+
+
+def _adapted_output(layer: Any, x: Tensor) -> Tensor:
+    """What peft computes. A CPU is several times as quick with the thin factors laid out so."""
+    rows = x.reshape(-1, x.shape[-1])
+    up = (layer.scaling["default"] * layer.lora_B["default"].weight.T).contiguous()
+    output = torch.addmm(layer.base_layer(rows), layer.lora_A["default"](rows), up)
+    return output.view(*x.shape[:-1], output.shape[1])
 
 
 def omit_frozen_weights(network: nn.Module) -> None:

@@ -21,10 +21,10 @@ from huggingface_hub.utils import enable_progress_bars
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from paralab.data.batching import Result, by_length, map_by_length
+from paralab.data.batching import UNPADDED, Result, by_length, map_by_length
 from paralab.errors import ParalabError
 from paralab.io import user_path
-from paralab.models.devices import best_device, quickest_dtype
+from paralab.models.devices import best_device
 from paralab.models.vocabulary import SPECIALS, WordVocabulary
 
 log = logging.getLogger(__name__)
@@ -145,6 +145,12 @@ def cache_name(model: Any) -> str:
     return "cache" if "cache" in signature(model.forward).parameters else "past_key_values"
 
 
+def is_recurrent(model: Any) -> bool:
+    """Whether any layer keeps another state than keys and values, as Mamba's do."""
+    kinds = getattr(model.config.get_text_config(decoder=True), "layer_types", None) or ()
+    return not set(kinds) <= {"full_attention", "sliding_attention"}
+
+
 def save_pretrained(model: Any, tokenizer: Any, path: Path) -> None:
     with quietly():
         model.save_pretrained(path)
@@ -203,13 +209,18 @@ def freeze_to(embedding: nn.Embedding, name: str, vocabulary: WordVocabulary) ->
 def map_pairs(
     function: Callable[[list[tuple[str, str]]], Sequence[Result]],
     pairs: Sequence[tuple[str, str]],
+    model: Any,
+    tokenizer: Any,
     task: str | None = None,
 ) -> list[Result]:
     """A cross-encoder's `function`, in batches. A `task` names a progress bar."""
     distinct = sorted(set(pairs))  # so that the batches do not depend on the pairs' order
-    values = map_by_length(
-        function, distinct, PAIRS_IN_A_BATCH, lambda pair: len("".join(pair)), 1.5, task
-    )
+    if not distinct:
+        return []
+    lengths = pair_tokens(tokenizer, distinct)["attention_mask"].sum(1).tolist()
+    length = dict(zip(distinct, lengths, strict=True)).__getitem__
+    growth = UNPADDED if model.device.type == "cpu" else 1.5
+    values = map_by_length(function, distinct, PAIRS_IN_A_BATCH, length, growth, task)
     found = dict(zip(distinct, values, strict=True))
     return [found[pair] for pair in pairs]
 
@@ -229,12 +240,8 @@ def pair_tokens(tokenizer: Any, pairs: Sequence[tuple[str, str]], limit: int | N
 class Entailment:
     """A model of natural language inference, as a function of pairs of texts."""
 
-    def __init__(self, source: Pretrained, exact: bool = False) -> None:
-        """Unless it must be `exact`, it computes in bfloat16 where that is quicker."""
-        device = best_device()
-        self.tokenizer = source.tokenizer()
-        self.model = source.model(CLASSIFIER)
-        self.model.to(device, torch.float32 if exact else quickest_dtype(device))
+    def __init__(self, source: Pretrained) -> None:
+        self.tokenizer, self.model = source.tokenizer(), source.model(CLASSIFIER).to(best_device())
         labels = {name.lower(): i for i, name in self.model.config.id2label.items()}
         if "entailment" not in labels:
             raise ParalabError(
@@ -245,7 +252,7 @@ class Entailment:
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """The probability that the first of each pair entails the second."""
-        return map_pairs(self._measure, pairs)
+        return map_pairs(self._measure, pairs, self.model, self.tokenizer)
 
     @torch.inference_mode()
     def _measure(self, pairs: Sequence[tuple[str, str]]) -> list[float]:

@@ -7,19 +7,21 @@ import copy
 import hashlib
 import json
 from collections.abc import Sequence
-from functools import partial
 from importlib.resources import files
 from pathlib import Path
+from threading import Lock
 from typing import Any, NamedTuple, Self
 
 import torch
+from cachetools import LRUCache
 from safetensors import safe_open
 from torch import Tensor, nn
 
-from paralab.models.devices import best_device, device_of, quickest_dtype
+from paralab.models.devices import best_device, device_of
 from paralab.models.pretrained import CLASSIFIER, Pretrained, map_pairs, pair_tokens
 
 MAX_TOKENS = 512  # of a source and its output together
+RECALLED = 10_000  # pairs
 
 
 class Adapter(NamedTuple):
@@ -48,13 +50,27 @@ def fingerprint(encoder: Any) -> str:
     return hashlib.sha256(last.detach().cpu().numpy().tobytes()).hexdigest()[:16]
 
 
-def _near_bias(attention: Any, query: Tensor, key: Tensor, *rest: Any) -> Tensor:
+class _NearBias:
     """DeBERTa's attention to positions, for the distances that occur and not for all 512."""
-    distances, table, scale = rest
-    near, middle = copy.copy(attention), attention.pos_ebd_size
-    near.pos_ebd_size = span = min(query.size(-2), middle)
-    table = table[middle - span : middle + span]
-    return type(attention).disentangled_attention_bias(near, query, key, distances, table, scale)
+
+    def __init__(self, attention: Any) -> None:
+        self.attention, self._projected = attention, dict[str, Tensor]()
+
+    def __call__(
+        self, query: Tensor, key: Tensor, distances: Any, table: Tensor, scale: int
+    ) -> Tensor:
+        near, middle = copy.copy(self.attention), self.attention.pos_ebd_size
+        near.pos_ebd_size = span = min(query.size(-2), middle)
+        rows = slice(middle - span, middle + span)
+        if not torch.is_inference_mode_enabled():  # the weights may be about to change
+            self._projected.clear()
+        else:
+            for name in ("query_proj", "key_proj"):
+                if name not in self._projected:
+                    self._projected[name] = getattr(self.attention, name)(table[None])
+                vars(near)[name] = lambda _, name=name: self._projected[name][:, rows]
+        bias = type(near).disentangled_attention_bias
+        return bias(near, query, key, distances, table[rows], scale)
 
 
 class Rater(nn.Module):
@@ -63,9 +79,10 @@ class Rater(nn.Module):
     def __init__(self, encoder: Any, tokenizer: Any) -> None:
         super().__init__()
         self.encoder, self.tokenizer = encoder, tokenizer
+        self._recent, self._lock = LRUCache[tuple[str, str], list[float]](RECALLED), Lock()
         for module in encoder.modules():
             if hasattr(module, "pos_ebd_size"):
-                module.disentangled_attention_bias = partial(_near_bias, module)
+                module.disentangled_attention_bias = _NearBias(module)
         width, layers = encoder.config.hidden_size, encoder.config.num_hidden_layers
         # The last layers of a classifier have forgotten much of the grammar.
         self.read_layers = layers // 2, 3 * layers // 4, layers
@@ -78,11 +95,8 @@ class Rater(nn.Module):
         )
 
     @classmethod
-    def load(cls, adapter: Adapter, exact: bool = False, base: Any = None) -> Self:
-        """Unless it must be `exact`, it computes in bfloat16 where that is quicker.
-
-        `base` is an encoder and its tokenizer, if they are loaded already.
-        """
+    def load(cls, adapter: Adapter, base: Any = None) -> Self:
+        """In float32. `base` is an encoder and its tokenizer, if they are loaded already."""
         source = Pretrained.find(adapter.card["base"])
         with torch.random.fork_rng(devices=[]):  # the caller's random numbers are left alone
             rater = cls(*base or (source.model(CLASSIFIER), source.tokenizer()))
@@ -92,9 +106,7 @@ class Rater(nn.Module):
                     weight.copy_(adapter.weights[name])
                 elif f"{name}.up" in adapter.weights:
                     weight.addmm_(adapter.weights[f"{name}.up"], adapter.weights[f"{name}.down"])
-        device = best_device()
-        rater.encoder.to(torch.float32 if exact else quickest_dtype(device))
-        return rater.to(device).eval()
+        return rater.to(best_device()).eval()
 
     def forward(self, pairs: Sequence[tuple[str, str]]) -> Tensor:
         """[pairs, 2]: that the meaning is kept, and that the output has no new fault of grammar.
@@ -117,7 +129,22 @@ class Rater(nn.Module):
     @torch.inference_mode()
     def rate(self, pairs: Sequence[tuple[str, str]], task: str | None = None) -> list[list[float]]:
         """`forward`, in batches. A `task` names a progress bar."""
-        return map_pairs(lambda batch: self(batch).tolist(), pairs, task)
+        return map_pairs(
+            lambda batch: self(batch).tolist(), pairs, self.encoder, self.tokenizer, task
+        )
+
+    def recall(
+        self, pairs: Sequence[tuple[str, str]], task: str | None = None
+    ) -> list[list[float]]:
+        """`rate`, of a rater that learns no more. A wider search, or another system, brings many
+        of the same pairs again."""
+        with self._lock:
+            found = {pair: self._recent[pair] for pair in pairs if pair in self._recent}
+        new = [pair for pair in pairs if pair not in found]
+        found.update(zip(new, self.rate(new, task), strict=True))
+        with self._lock:
+            self._recent.update(found)
+        return [found[pair] for pair in pairs]
 
     def takes(self, source: str, output: str) -> bool:
         """Whether it can read the whole of both."""

@@ -1,10 +1,11 @@
 """Pretrained sequence-to-sequence models, decoded a step at a time and fine-tuned.
 
 `FineTuned` cuts the output layer down. `PretrainedDecoder` runs all that lies beneath it in any
-architecture, and leaves the steps of a T5 to `T5Decoder`, which is quicker.
+architecture, and leaves a T5 to t5.py, which is quicker.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from threading import Lock
 from typing import Any, NamedTuple, Self
 
@@ -15,20 +16,25 @@ from transformers.activations import NewGELUActivation
 from transformers.modeling_outputs import BaseModelOutput
 
 from paralab.data.batching import map_by_length
+from paralab.models.int8 import ShortlistedOutput, is_rounded
 from paralab.models.pretrained import cache_name
+from paralab.models.t5 import T5
 from paralab.models.vocabulary import PAD
 
 START, FIRST_COMMON = 1, 2  # the tokens of `FineTuned` that follow padding
-ENCODED_TOGETHER = 16
+ENCODED_TOGETHER = 24
 _HOOKED = Lock()  # held while a hook is on an output layer, which threads may share
+
+
+OutputLayer = Callable[[Tensor], Tensor]
 
 
 class Choices(NamedTuple):
     """The output layer, cut down to what each row may write."""
 
-    common: Tensor  # [common pieces, width]
+    common: OutputLayer
     source_pieces: Tensor  # [rows, source length]
-    offsets: Tensor  # [rows, tokens]: the bias, or minus infinity for a token that is not offered
+    offsets: Tensor  # [rows, source length]: the bias, or minus infinity for a spare position
 
 
 class FineTunedState(NamedTuple):
@@ -87,9 +93,8 @@ class FineTuned(nn.Module):
         """The loss of each target token, [batch, length]; 0 at padding."""
         choices = self._choices(source)
         before = self._pieces(F.pad(target[:, :-1], (1, 0), value=START), choices)
-        logits = self._logits(
-            self.decoder.read(choices.source_pieces, source != PAD, before), choices
-        )
+        states = self.decoder.read(choices.source_pieces, source != PAD, before, target != PAD)
+        logits = self._logits(states, choices)
         return F.cross_entropy(
             logits.flatten(0, 1),
             target.clamp(min=PAD).flatten(),
@@ -109,16 +114,13 @@ class FineTuned(nn.Module):
 
     def _choices(self, source: Tensor) -> Choices:
         pieces = (source - 1).clamp(min=0)
-        columns = torch.cat([self.common.expand(len(pieces), -1), pieces], dim=1)
         bias = self.decoder.output_bias()
-        offsets = torch.zeros_like(columns) if bias is None else bias[columns]
+        offsets = torch.zeros_like(pieces) if bias is None else bias[pieces]
         # A piece has one token: its common one, or else its first position.
         repeated = (pieces[:, :, None] == pieces[:, None]).tril(-1).any(-1)
         spare = (source == PAD) | repeated | torch.isin(pieces, self.common)
-        banned = F.pad(spare, (self.first_position, 0))
-        banned[:, :FIRST_COMMON] = True
-        weights = self.model.get_output_embeddings().weight[self.common]
-        return Choices(weights, pieces, offsets.float().masked_fill(banned, -torch.inf))
+        common = self.decoder.output_layer(self.common)
+        return Choices(common, pieces, offsets.float().masked_fill(spare, -torch.inf))
 
     def _pieces(self, tokens: Tensor, choices: Choices) -> Tensor:
         copied = choices.source_pieces.gather(1, (tokens - self.first_position).clamp(min=0))
@@ -128,8 +130,10 @@ class FineTuned(nn.Module):
 
     def _logits(self, states: Tensor, choices: Choices) -> Tensor:
         copyable = F.embedding(choices.source_pieces, self.model.get_output_embeddings().weight)
-        logits = torch.cat([F.linear(states, choices.common), states @ copyable.mT], dim=-1)
-        return logits.float() + choices.offsets[:, None]
+        copied = (states @ copyable.mT).float() + choices.offsets[:, None]
+        logits = torch.cat([choices.common(states).float(), copied], dim=-1)
+        logits[..., :FIRST_COMMON] = -torch.inf
+        return logits
 
 
 class PretrainedState(NamedTuple):
@@ -150,19 +154,23 @@ class PretrainedDecoder:
         for module in list(model.modules()):
             if isinstance(getattr(module, "act", None), NewGELUActivation):
                 module.act = nn.GELU("tanh")  # the same function, in one pass
-        self._t5 = T5Decoder(model) if model.config.model_type == "t5" else None
+        self._is_rounded = is_rounded(model)
+        self._rounded_output: OutputLayer | None = None
+        self._t5 = T5(model) if model.config.model_type == "t5" else None
         self._cache_name = cache_name(model)
 
-    def read(self, source: Tensor, visible: Tensor, pieces: Tensor) -> Tensor:
-        """What the output layer gets after each of `pieces`: [batch, length, width]."""
+    def read(self, source: Tensor, visible: Tensor, pieces: Tensor, wanted: Tensor) -> Tensor:
+        """What the output layer gets after each `wanted` piece: [batch, length, width]."""
         # Neighbours with one source, as a chosen and a rejected output have, share its encoding,
         # and so its dropout.
         distinct, rows = source.where(visible, -1).unique_consecutive(dim=0, return_inverse=True)
         memory = self._encode(distinct.clamp(min=0), distinct >= 0)[rows]
-        return self.follow(memory, visible, pieces)
+        return self.follow(memory, visible, pieces, wanted)
 
-    def follow(self, memory: Tensor, visible: Tensor, pieces: Tensor) -> Tensor:
+    def follow(self, memory: Tensor, visible: Tensor, pieces: Tensor, wanted: Tensor) -> Tensor:
         """As `read`, from the encoder's output."""
+        if self._t5:
+            return self._t5.follow(memory, visible, pieces, wanted)
         return self._run(pieces, PretrainedState(memory, visible, None), use_cache=False)[0]
 
     def start(self, source: Tensor, visible: Tensor) -> Any:
@@ -187,6 +195,16 @@ class PretrainedDecoder:
         states, cache = self._run(pieces[:, None], state, use_cache=True)
         return states[:, 0], state._replace(cache=cache)
 
+    def output_layer(self, pieces: Tensor | slice = slice(None)) -> OutputLayer:
+        """The logits of these pieces, which for a rounded model must always be the same ones."""
+        if self._rounded_output:
+            return self._rounded_output
+        weight, bias = self.model.get_output_embeddings().weight[pieces], self.output_bias()
+        bias = None if bias is None else bias[pieces]
+        if self._is_rounded:
+            self._rounded_output = ShortlistedOutput(weight, bias)
+        return self._rounded_output or partial(F.linear, weight=weight, bias=bias)
+
     def output_bias(self) -> Tensor | None:
         biases = (
             self.model.get_output_embeddings().bias,
@@ -195,6 +213,8 @@ class PretrainedDecoder:
         return next((bias.flatten() for bias in biases if bias is not None), None)
 
     def _encode(self, source: Tensor, visible: Tensor) -> Tensor:
+        if self._t5:
+            return self._t5.encode(source, visible)
         return self.model.get_encoder()(input_ids=source, attention_mask=visible.long())[0]
 
     def _run(self, pieces: Tensor, state: PretrainedState, use_cache: bool) -> tuple[Tensor, Any]:
@@ -214,68 +234,3 @@ class PretrainedDecoder:
                 **{self._cache_name: state.cache},
             )
         return states[0], output.get(self._cache_name)
-
-
-class T5State(NamedTuple):
-    inputs: Tensor  # [rows]: whose hypothesis each row is
-    padding: Tensor  # [inputs, 1, 1, source length]: 0, or minus infinity
-    source: list[Any]  # each layer's keys and values, [2, inputs, heads, source length, size]
-    past: list[Tensor]  # the same of the rows' own pieces, [2, rows, heads, steps, size]
-
-    def select(self, rows: Tensor) -> Self:
-        past = [layer.index_select(1, rows) for layer in self.past]
-        return self._replace(inputs=self.inputs[rows], past=past)
-
-
-class T5Decoder:
-    """T5's decoder, with one copy of each source's keys and values for all of its hypotheses."""
-
-    def __init__(self, model: Any) -> None:
-        self.stack, config = model.get_decoder(), model.config
-        self.heads: int = config.num_heads
-        scaled = getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
-        self.scale: float = config.d_model**-0.5 if scaled else 1.0
-
-    def start(self, memory: Tensor, visible: Tensor) -> T5State:
-        visible, source = visible.bool(), []
-        for block in self.stack.block:
-            attention, real = block.layer[1].EncDecAttention, memory[visible]
-            both = memory.new_zeros(2, *visible.shape, attention.inner_dim)
-            both[:, visible] = torch.stack([attention.k(real), attention.v(real)])
-            keys, values = (half.contiguous() for half in self._split(both))
-            source.append((keys.float(), values))  # once, and not at each step
-        inputs = torch.arange(len(memory), device=memory.device)
-        past = [values[..., :0, :].expand(2, -1, -1, -1, -1) for _, values in source]
-        return T5State(inputs, visible[:, None, None].type_as(memory).log(), source, past)
-
-    def step(self, pieces: Tensor, state: T5State) -> tuple[Tensor, T5State]:
-        length = state.past[0].shape[3] + 1
-        bias = self.stack.block[0].layer[0].SelfAttention.compute_bias(length, length)[:, :, -1:]
-        # The rows of an input read the source together, like the positions of one text.
-        row_counts = F.one_hot(state.inputs, len(state.padding)).cumsum(0)
-        seats = state.inputs, row_counts.gather(1, state.inputs[:, None])[:, 0] - 1
-        grid = len(state.padding), int(row_counts.max())
-
-        x, past = self.stack.embed_tokens(pieces)[:, None], []
-        for block, source, before in zip(self.stack.block, state.source, state.past, strict=True):
-            self_layer, cross_layer, feed_forward = block.layer
-            attention, normed = self_layer.SelfAttention, self_layer.layer_norm(x)
-            latest = self._split(torch.stack([attention.k(normed), attention.v(normed)]))
-            past.append(torch.cat([before, latest], dim=3))
-            x = x + attention.o(self._attend(attention.q(normed), past[-1], bias))
-
-            attention = cross_layer.EncDecAttention
-            queries = attention.q(cross_layer.layer_norm(x))[:, 0]
-            seated = queries.new_zeros(*grid, queries.shape[1]).index_put_(seats, queries)
-            x = feed_forward(
-                x + attention.o(self._attend(seated, source, state.padding)[seats][:, None])
-            )
-        return self.stack.final_layer_norm(x)[:, 0] * self.scale, state._replace(past=past)
-
-    def _attend(self, queries: Tensor, memory: Any, bias: Tensor) -> Tensor:
-        # For so few queries, this is quicker than torch's fused attention.
-        scores = self._split(queries).float() @ memory[0].float().mT + bias
-        return (scores.softmax(-1).type_as(queries) @ memory[1]).transpose(1, 2).flatten(2)
-
-    def _split(self, x: Tensor) -> Tensor:
-        return x.unflatten(-1, (self.heads, -1)).transpose(-3, -2)

@@ -1,4 +1,4 @@
-# RULER on a real corpus: tuned on Quora, and sized for 45 minutes on two CPU cores.
+# RULER on a real corpus: tuned on Quora, and sized for 30 minutes on two CPU cores.
 # PG_β starts from the model `general`; in experiments/ruler-scratch.yaml nothing is pretrained.
 # Settings that are left out keep their defaults.
 valid_items: 64
@@ -19,16 +19,17 @@ beta:
   pretrained: general
   fine_tuning_rate: 8.0e-4
   weight_decay: 0.0
-  batch_size: 8
-  steps: 200
+  batch_size: 16
+  steps: 100
   validations: 1
   checked: 4000
 decoding:
   search:
     strategy: beam
     width: 12
-    runtime: auto
   beam: 0
+  first_beam: 4
+  rules_first: true
   per_rule: 2
   selection:
     novelty: 0.7

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from paralab.inference.generator import (
     TextGenerator,
     WordGenerator,
 )
+from paralab.inference.paraphraser import Drawing
 from paralab.inference.pretrained import PieceGenerator
 from paralab.inference.selection import Candidate, Draw
 from paralab.inference.settings import SearchSettings
@@ -72,7 +74,7 @@ class RulerParaphraser(Rewriter, GeneratorParaphraser):
             for draft, written in zip(drafts, found, strict=True)
             for candidate in self._labelled(draft, written)
         ]
-        if settings.selection.enabled:
+        if settings.selection.enabled and (width or not settings.rules_first):
             drafted = self._rescored(drafted, sentences, draws)
         for number, candidate in drafted:
             draws[number].candidates.append(candidate)
@@ -85,6 +87,12 @@ class RulerParaphraser(Rewriter, GeneratorParaphraser):
             ):
                 draw.references.extend(candidate.text for candidate in candidates)
         return draws
+
+    def _cheaper(self, n: int) -> list[Drawing]:
+        """The first beam reads no draft, so it comes only after they have had their turn."""
+        if self.steering.forced or not (self.decoding.unaided and self.decoding.rules_first):
+            return []
+        return [partial(Rewriter.draw, self)] * bool(self.decoding.rules) + super()._cheaper(n)
 
     def _labelled(self, draft: Drafted, candidates: list[Candidate]) -> list[Candidate]:
         """The draft at each step, and PG_β's outputs from it with the rules that they follow."""
@@ -116,8 +124,11 @@ def load(folder: ModelFolder) -> RulerParaphraser:
     decoding = folder.read_decoding(RuleDecodingSettings)
     generator: TextGenerator
     if PieceGenerator.is_in(folder):
-        generator = PieceGenerator.load(folder, spelling=words.spelling)
-        generator.runtime(decoding.search)  # any fault of its files shows now
+        generator = PieceGenerator.load(
+            folder, spelling=words.spelling, precision=decoding.precision
+        )
+        if not decoding.rules_alone:
+            generator.runtime(decoding.search)  # any fault of its files shows now
     elif ExemplarGenerator.is_in(folder):
         generator = ExemplarGenerator.load(folder, words, size)
     else:

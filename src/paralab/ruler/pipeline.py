@@ -196,4 +196,4 @@ def _once(run: Run, name: str, make: Callable[[], list[Any]], read: Callable[[An
 
 
 def _rate(settings: Any) -> Rate:
-    return load_rate(settings.decoding.selection.selector)
+    return load_rate(settings.decoding.selection.selector, settings.decoding.precision)

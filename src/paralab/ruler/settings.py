@@ -234,12 +234,15 @@ class RuleDecodingSettings(RewritingSettings, GeneratorDecodingSettings):
         unaided: Also search without a draft. That happens anyway where no rule matches.
         loose: Loose paraphrases to sample. They are never returned, but help to rank the others.
             Training without beta.mark_loose sets it to 0.
+        rules_first: Ask the generator only where the rules' own drafts leave too few paraphrases.
+            Only then does first_beam count, and the preset fast has a beam of 2.
     """
 
     search: SearchSettings = field(default_factory=lambda: SearchSettings("sample", 32, 0.7))
     per_rule: int = 4
     unaided: bool = True
     loose: int = 0
+    rules_first: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -247,8 +250,9 @@ class RuleDecodingSettings(RewritingSettings, GeneratorDecodingSettings):
             require(getattr(self, name) <= 256, f"{name} must be at most 256")
 
     def departures(self, preset: Preset) -> dict[str, Any]:
+        narrow = {"search.width": 2} if self.rules_first else {}
         changes: dict[str, dict[str, Any]] = {
-            "fast": {"rules": min(self.rules, 1), "per_rule": 0, "loose": 0},
+            "fast": {"rules": min(self.rules, 1), "per_rule": 0, "loose": 0} | narrow,
             "paper": {"rules": 1, "together": 1, "per_rule": 4, "unaided": False, "loose": 0},
         }
         return super().departures(preset) | changes.get(preset, {})

@@ -135,10 +135,11 @@ def load(folder: ModelFolder) -> HybridParaphraser:
     text = folder.read_settings("text", TextSettings)
     wordset = folder.read_settings("wordset", WordSetSettings)
     size = folder.read_settings("network", NetworkSettings)
-    decoding, trip = folder.read_decoding(HybridSettings), RoundTrip.load(folder)
+    decoding = folder.read_decoding(HybridSettings)
+    trip = RoundTrip.load(folder, decoding.precision)
     set2seq: WordSetDecoder | PretrainedWordSetDecoder
     if (folder.path / ADAPTER).exists():
-        set2seq = PretrainedWordSetDecoder.load(folder, trip.pieces, wordset.positions)
+        set2seq = PretrainedWordSetDecoder.load(folder, trip, wordset.positions)
     else:
         set2seq = WordSetDecoder.load(folder, trip.pieces, size, wordset.positions)
     set2seq.network.to(trip.device)

@@ -80,7 +80,8 @@ class Set2Seq(ParaphraseModule):
         self.size = build_settings(NetworkSettings, network or {})
         require_own_size(pretrained, self.size)
         self.decoding = build_settings(HybridSettings, decoding or {})
-        self.trip = RoundTrip.find(build_settings(RoundTripSettings, translator or {}))
+        legs = build_settings(RoundTripSettings, translator or {})
+        self.trip = RoundTrip.find(legs, self.decoding.precision)
         self.base = (
             PretrainedWordSetDecoder.find(str(pretrained), self.trip.pieces) if pretrained else None
         )

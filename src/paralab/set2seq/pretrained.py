@@ -10,12 +10,16 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from paralab.errors import ParalabError
+from paralab.inference.runtime import load_generator
+from paralab.inference.settings import Precision
 from paralab.model_folder import ModelFolder
 from paralab.models import lora
 from paralab.models.devices import device_of
 from paralab.models.pretrained import Pretrained
 from paralab.models.seq2seq import PretrainedDecoder
+from paralab.models.t5 import T5
 from paralab.models.vocabulary import PAD, Example, Pieces, pad
+from paralab.set2seq.roundtrip import RoundTrip
 
 ADAPTER, BASE = "adapter", "./set2seq"
 RANK = 32
@@ -25,6 +29,8 @@ APART = range(2, 9)
 
 class BlindT5(PretrainedDecoder):
     """T5 knows of order only by a bias on attention. Here that holds only within each word."""
+
+    _t5: T5
 
     def __init__(self, model: Any, positions: bool) -> None:
         super().__init__(model)
@@ -38,15 +44,10 @@ class BlindT5(PretrainedDecoder):
             near = bias_of(APART.stop, APART.stop)
             apart = (near[..., :1, APART] + near[..., APART, :1].mT).mean(-1, keepdim=True) / 2
             bias = bias.where(words[:, None, :, None] == words[:, None, None], apart)
-        bias = bias.masked_fill(~visible[:, None, None], -torch.inf)
-        x = stack.embed_tokens((source.abs() - 1).clamp(min=0))
-        for block in stack.block:
-            attend, feed_forward = block.layer
-            x = feed_forward(attend(x, position_bias=bias)[0])
-        return stack.final_layer_norm(x)
+        return self._t5.encode((source.abs() - 1).clamp(min=0), visible, bias)
 
-    def read(self, source: Tensor, visible: Tensor, pieces: Tensor) -> Tensor:
-        return self.follow(self._encode(source, visible), visible, pieces)
+    def read(self, source: Tensor, visible: Tensor, pieces: Tensor, wanted: Tensor) -> Tensor:
+        return self.follow(self._encode(source, visible), visible, pieces, wanted)
 
 
 class SetT5(nn.Module):
@@ -70,7 +71,7 @@ class SetT5(nn.Module):
         since the whole output layer would be a third of the cost."""
         real, pieces = target != PAD, (target - 1).clamp(min=0)
         states = self.t5.read(
-            source, source != PAD, F.pad(pieces[:, :-1], (1, 0), value=self.start)
+            source, source != PAD, F.pad(pieces[:, :-1], (1, 0), value=self.start), real
         )
         offered = torch.cat([self.common, pieces[real], source[source != PAD].abs() - 1]).unique()
         logits = F.linear(states[real], self.model.get_output_embeddings().weight[offered])
@@ -85,6 +86,7 @@ class PretrainedWordSetDecoder:
         base: The T5, whose pieces must be the translator's.
         common: The corpus's commonest pieces, for training.
         adapter: A trained LoRA, or None for a new one.
+        precision: The number format of a trained one.
     """
 
     def __init__(
@@ -94,15 +96,13 @@ class PretrainedWordSetDecoder:
         positions: bool,
         common: Sequence[int] = (),
         adapter: Path | None = None,
+        precision: Precision = "auto",
     ) -> None:
-        self.base, self.pieces, self.positions = base, pieces, positions
-        model = base.model()
+        self.base, self.pieces, self.positions, self.adapter = base, pieces, positions, adapter
         if adapter:
-            with torch.random.fork_rng(devices=[]):  # the caller's random numbers are left alone
-                self._adapted = lora.with_adapter(model, adapter, base.location)
-            self._adapted.merge_adapter()
+            model = load_generator(base, adapter, precision)
         else:
-            self._adapted = lora.with_lora(model, RANK, lora.T5_LAYERS)
+            self._adapted = lora.with_lora(model := base.model(), RANK, lora.T5_LAYERS)
         self.network = SetT5(model, common, positions)
         lora.omit_frozen_weights(self.network)
         self.start_token, self.end_token = self.network.start, pieces.end
@@ -120,13 +120,17 @@ class PretrainedWordSetDecoder:
         return base
 
     @classmethod
-    def load(cls, folder: ModelFolder, pieces: Pieces, positions: bool) -> Self:
+    def load(cls, folder: ModelFolder, trip: RoundTrip, positions: bool) -> Self:
         with folder.reading(ADAPTER) as adapter:
             base = folder.locate(lora.base_of(adapter))
-        return cls(cls.find(base, pieces), pieces, positions, adapter=adapter)
+        return cls(cls.find(base, trip.pieces), trip.pieces, positions, (), adapter, trip.precision)
 
     def write_to(self, folder: ModelFolder) -> None:
         base = folder.adopt(str(self.base), self.base.generator_kind(), BASE)
+        if self.adapter:
+            with torch.random.fork_rng(devices=[]):  # the caller's random numbers are left alone
+                model = self.base.model()
+                self._adapted = lora.with_adapter(model, self.adapter, self.base.location)
         lora.save_adapter(self._adapted, base, folder.path / ADAPTER)
 
     def example(self, words: Sequence[str], pieces: Sequence[int]) -> Example:
@@ -141,8 +145,7 @@ class PretrainedWordSetDecoder:
 
     def step(self, tokens: Tensor, state: Any) -> tuple[Tensor, Any]:
         states, state = self.network.t5.step(tokens, state)
-        weights = self.network.model.get_output_embeddings().weight[: self.pieces.size]
-        logits = F.linear(states, weights).float()
+        logits = self.network.t5.output_layer(slice(self.pieces.size))(states).float()
         logits[:, self._unwritten] = -torch.inf
         return logits.log_softmax(-1), state
 

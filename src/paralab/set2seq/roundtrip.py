@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import torch
-import torch.nn.functional as F
 from cachetools import LRUCache
 from torch import Tensor
 
@@ -22,12 +21,13 @@ from paralab.inference.paraphraser import (
     refuse_by_length,
     refuse_unknown_words,
 )
+from paralab.inference.runtime import load_generator
 from paralab.inference.search import Hypothesis, State, Stepper, search
 from paralab.inference.selection import Candidate, Draw, distinct
-from paralab.inference.settings import SearchSettings
+from paralab.inference.settings import Precision, SearchSettings
 from paralab.io import user_path
 from paralab.model_folder import ModelFolder
-from paralab.models.devices import best_device, quickest_dtype
+from paralab.models.devices import best_device
 from paralab.models.pretrained import Pretrained, quietly, save_pretrained
 from paralab.models.seq2seq import PretrainedDecoder
 from paralab.models.vocabulary import Pieces
@@ -76,8 +76,7 @@ class Translator:
 
     def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         states, state = self._decoder.step(tokens, state)
-        weight = self.model.get_output_embeddings().weight
-        logits = F.linear(states, weight, self._decoder.output_bias()).float()
+        logits = self._decoder.output_layer()(states).float()
         logits[:, self._banned] = -torch.inf
         return logits.log_softmax(-1), state
 
@@ -105,7 +104,7 @@ class Translator:
         settings: SearchSettings,
         generator: torch.Generator | None = None,
     ) -> list[list[Hypothesis]]:
-        if not takes(settings, self.model.config):
+        if not takes(settings):
             return search(self, source, limits, settings, generator)
         rows = zip(source["input_ids"], source["attention_mask"].bool(), strict=True)
         sources = [tokens[visible].tolist() for tokens, visible in rows]
@@ -134,15 +133,21 @@ class RoundTrip:
     """The translators are loaded on first use, so that set2seq alone needs neither."""
 
     def __init__(
-        self, forth: Leg, back: Leg, pieces: Pieces, languages: Sequence[str] = ("",)
+        self,
+        forth: Leg,
+        back: Leg,
+        pieces: Pieces,
+        languages: Sequence[str] = ("",),
+        precision: Precision = "auto",
     ) -> None:
+        self.precision = precision
         self.legs = dict(zip(DIRECTIONS, (forth, back), strict=True))
         self.pieces, self.languages, self.device = pieces, list(languages), best_device()
         self._models: dict[Pretrained, Any] = {}
         self._pivots: LRUCache[tuple[str, str], str] = LRUCache(CACHED_PIVOTS)
 
     @classmethod
-    def find(cls, settings: RoundTripSettings) -> Self:
+    def find(cls, settings: RoundTripSettings, precision: Precision = "auto") -> Self:
         def leg(name: str, direction: str, source: str, target: str) -> Leg:
             found = _find(name, direction)
             usual = T5_PROMPT if "t5" in found.config().model_type else ""
@@ -152,7 +157,7 @@ class RoundTrip:
         forth = leg(settings.model, "forth", settings.language, PIVOT)
         back = leg(settings.back or settings.model, "back", PIVOT, settings.language)
         pivots = list(dict.fromkeys(name.strip() for name in settings.pivot.split(",")))
-        trip = cls(forth, back, Pieces(back.source.tokenizer()), pivots)
+        trip = cls(forth, back, Pieces(back.source.tokenizer()), pivots, precision)
         _ = trip.forth, trip.back  # any fault of theirs shows now
         if forth == back:
             raise ParalabError(
@@ -167,7 +172,7 @@ class RoundTrip:
         return trip
 
     @classmethod
-    def load(cls, folder: ModelFolder) -> Self:
+    def load(cls, folder: ModelFolder, precision: Precision = "auto") -> Self:
         def leg(location: str, revision: str | None, prompt: str) -> Leg:
             return Leg(
                 Pretrained(location if revision else str(folder.path / location), revision), prompt
@@ -178,7 +183,7 @@ class RoundTrip:
             forth, back = (leg(**saved[name]) for name in DIRECTIONS)
             languages = list(map(str, saved["pivots"]))
         pieces = Pieces(Pretrained(str(folder.path / TOKENIZER)).tokenizer())
-        return cls(forth, back, pieces, languages)
+        return cls(forth, back, pieces, languages, precision)
 
     def save(self, folder: ModelFolder) -> None:
         """A public model is named, unless it is to be bundled. A local one is copied."""
@@ -239,10 +244,10 @@ class RoundTrip:
         return [found[text] for text in texts]
 
     def _model(self, leg: Leg) -> Any:
+        if not leg.source.config().is_encoder_decoder:
+            raise ParalabError(f"{leg.source.location} is no translator: it has no encoder.")
         if leg.source not in self._models:
-            self._models[leg.source] = leg.source.model().to(
-                self.device, quickest_dtype(self.device)
-            )
+            self._models[leg.source] = load_generator(leg.source, None, self.precision, self.device)
         return self._models[leg.source]
 
     def _has_languages(self, leg: Leg, tokenizer: Any) -> bool:
@@ -404,10 +409,12 @@ class RoundTripParaphraser(Paraphraser):
 def load(folder: ModelFolder) -> RoundTripParaphraser:
     text = folder.read_settings("text", TextSettings)
     decoding = folder.read_decoding(TripDecodingSettings)
-    return RoundTripParaphraser(RoundTrip.load(folder), text, decoding=decoding)
+    return RoundTripParaphraser(RoundTrip.load(folder, decoding.precision), text, decoding=decoding)
 
 
 def pretrained(overrides: dict[str, Any]) -> RoundTripParaphraser:
     """The model named "roundtrip"."""
     decoding = build_settings(TripDecodingSettings, asdict(UNTRAINED_DECODING), overrides)
-    return RoundTripParaphraser(RoundTrip.find(UNTRAINED), TextSettings(), decoding=decoding)
+    return RoundTripParaphraser(
+        RoundTrip.find(UNTRAINED, decoding.precision), TextSettings(), decoding=decoding
+    )

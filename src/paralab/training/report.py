@@ -63,7 +63,7 @@ def _try_selector(run: Run, is_needed: bool) -> None:
     if not name or (optional and not is_needed):
         return
     try:
-        load_selector(name)
+        load_selector(name, settings.decoding.precision)
     except ParalabError as error:
         if not optional:
             raise
