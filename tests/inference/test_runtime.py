@@ -128,7 +128,7 @@ def test_the_selector_is_near_float32_and_the_same_in_any_batch(monkeypatch):
         return [r.score for r in load_selector(SELECTOR, precision)(some, SelectionSettings())]
 
     together = scores(pairs, "auto")
-    assert [scores([pair], "auto")[0] for pair in pairs] == pytest.approx(together, abs=1e-6)
+    assert [scores([pair], "auto")[0] for pair in pairs] == together
     assert together != (exact := scores(pairs, "float32"))
     assert together == pytest.approx(exact, abs=0.07)
 

@@ -89,9 +89,7 @@ def test_a_copy_of_the_default_selector_is_known_by_its_weights(tmp_path):
     source, pairs = Pretrained.find(SELECTOR), [pair[:2] for pair in WRONG[:3]]
     save_pretrained(source.model(CLASSIFIER), source.tokenizer(), tmp_path)
     copy, public = (load_selector(name) for name in (str(tmp_path), SELECTOR))
-    # Where a file's weights lie in memory can change float32's last digit.
-    ours, theirs = ([r.score for r in own(pairs, SelectionSettings())] for own in (copy, public))
-    assert ours == pytest.approx(theirs, abs=1e-6)
+    assert copy(pairs, SelectionSettings()) == public(pairs, SelectionSettings())
 
 
 def test_any_other_selector_must_find_entailment_both_ways(selector, monkeypatch):

@@ -73,6 +73,11 @@ class _NearBias:
         return bias(near, query, key, distances, table[rows], scale)
 
 
+def _exactly(layer: Any, x: Tensor) -> Tensor:
+    """A batch's shape changes the order of a product's sums. In float64, float32 shows no trace."""
+    return nn.functional.linear(x.double(), layer.weight.double(), layer.bias.double())
+
+
 class Rater(nn.Module):
     """Reads a source and an output together, and gives the log-odds of two verdicts."""
 
@@ -83,6 +88,8 @@ class Rater(nn.Module):
         for module in encoder.modules():
             if hasattr(module, "pos_ebd_size"):
                 module.disentangled_attention_bias = _NearBias(module)
+        if isinstance(classifier := getattr(encoder, "classifier", None), nn.Linear):
+            classifier.register_forward_hook(lambda layer, inputs, _: _exactly(layer, *inputs))
         width, layers = encoder.config.hidden_size, encoder.config.num_hidden_layers
         # The last layers of a classifier have forgotten much of the grammar.
         self.read_layers = layers // 2, 3 * layers // 4, layers
@@ -117,14 +124,14 @@ class Rater(nn.Module):
         found = self.encoder(**tokens, output_hidden_states=True)
         states = torch.cat([found.hidden_states[layer] for layer in self.read_layers], -1)
         with torch.autocast(states.device.type, enabled=False):
-            objections = self.heads["words"](states.float())
+            objections = _exactly(self.heads["words"], states)
             objections = objections.masked_fill(
                 tokens["attention_mask"][..., None] == 0, -torch.inf
             )
             meaning, grammar = -objections.logsumexp(1).T
-            meaning = meaning + self.heads["prior"](found.logits.float())[:, 0]
-            meaning = meaning + self.heads["pair"](found.hidden_states[-1][:, 0].float())[:, 0]
-        return torch.stack([meaning, grammar], 1)
+            meaning = meaning + _exactly(self.heads["prior"], found.logits)[:, 0]
+            meaning = meaning + _exactly(self.heads["pair"], found.hidden_states[-1][:, 0])[:, 0]
+        return torch.stack([meaning, grammar], 1).float()
 
     @torch.inference_mode()
     def rate(self, pairs: Sequence[tuple[str, str]], task: str | None = None) -> list[list[float]]:
