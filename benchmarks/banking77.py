@@ -21,6 +21,7 @@ from pathlib import Path
 
 from corpora import corpus
 from few_shot import SEEDS, claim, coverage, examples, paraphrases, read, summary, tfidf, trial
+from heading import heading
 
 from paralab.io import write_text
 from paralab.set2seq.wordset import all_synonyms
@@ -78,13 +79,13 @@ if __name__ == "__main__":
         sys.exit()
     claim(options.folder, options.augment)
     held_out = scored[options.score_on]
+    results = heading([train, held_out], options.augment[0])
     new = [
         paraphrases(rows, options.folder / f"seed-{seed}.csv", options.augment)
         for seed, rows in enumerate(drawn)
     ]
     intents = len({intent for _, intent in train})
-    results = {
-        "augment": options.augment,
+    results |= {
         "scored_on": options.score_on,
         "rows": len(held_out),
         **coverage(drawn, new),

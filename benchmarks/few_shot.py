@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from xopen import xopen
 
 from paralab.evaluation.bootstrap import Tally
+from paralab.evaluation.provenance import commit
 from paralab.io import staged, write_text
 
 SEEDS = 3
@@ -32,8 +33,8 @@ def examples(rows, shots, seed):
 
 
 def claim(folder, arguments):
-    """So that old paraphrases are never reported under new flags."""
-    path, text = folder / "arguments.txt", shlex.join(arguments)
+    """So that old paraphrases are never reported under new flags, or a new commit."""
+    path, text = folder / "arguments.txt", f"{shlex.join(arguments)} at {commit()}"
     if path.exists() and (before := path.read_text(encoding="utf-8")) != text:
         sys.exit(f"{folder} holds the paraphrases of `{before}`. Name another folder.")
     write_text(path, text)

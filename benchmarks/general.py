@@ -23,16 +23,17 @@ from pathlib import Path
 
 import torch
 from corpora import corpus
+from heading import heading
 
 import paralab
 from paralab.data.dataset import Dataset
-from paralab.evaluation.evaluate import provenance, shares
+from paralab.evaluation.evaluate import shares
 from paralab.evaluation.judges import judged
 from paralab.evaluation.protocols import figures
+from paralab.evaluation.provenance import how_chosen
 from paralab.evaluation.results import Record
 from paralab.inference.generator import Prompt
 from paralab.inference.settings import PRESETS
-from paralab.models.devices import best_device, describe
 from paralab.text.paragraph import Paragraph
 from paralab.text.sentence import Sentence
 from paralab.text.words import alphanumeric_key
@@ -123,6 +124,7 @@ def main():
     options = parser.parse_args()
     options.out.mkdir(parents=True)
     kinds = sentences(options.split, options.count)
+    summary = heading(kinds, options.model, "float32" if options.plain else None)
 
     started = time.monotonic()
     model = paralab.load(options.model, {"precision": "float32"} if options.plain else None)
@@ -139,8 +141,7 @@ def main():
             seconds[f"{kind}-checked"] = time.monotonic() - started
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9  # before the judge's
 
-    summary = {"hardware": describe(best_device()), "seconds_to_load": round(loading)}
-    summary |= provenance(model, options.preset)
+    summary |= {"seconds_to_load": round(loading)} | how_chosen(model, options.preset)
     summary["gigabytes"] = round(peak, 1)
     for name, found in outputs.items():
         pairs = zip(kinds[name.partition("-")[0]], found, strict=True)

@@ -14,12 +14,12 @@ from functools import partial
 from statistics import fmean
 
 from general import ours, plain, sentences
+from heading import heading
 
 import paralab
 from paralab.evaluation.judges import verdicts
 from paralab.inference.generator import Prompt
 from paralab.inference.settings import SearchSettings
-from paralab.models.devices import best_device, describe
 from paralab.text.sentence import Sentence
 
 ROWS = 96  # in a batch of transformers
@@ -41,7 +41,7 @@ def main():
         systems[f"ctranslate2_int8_beam_{width}"] = partial(ctranslate2, model, width)
         systems[f"transformers_beam_{width}"] = plain(whole, width, min(32, ROWS // width))
 
-    results = {"hardware": describe(best_device()), "sentences": len(texts)}
+    results = heading(texts) | {"sentences": len(texts)}
     for name, system in systems.items():
         system(["Loading a model is not timed."])
         started = time.monotonic()

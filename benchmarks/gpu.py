@@ -12,6 +12,7 @@ import json
 import logging
 import os
 import random
+import shlex
 import sys
 import time
 import traceback
@@ -45,6 +46,7 @@ from paralab.data import wordnet
 from paralab.data.bitext import hold_out, sample_bitext
 from paralab.data.sample import build_sample, planted_rules
 from paralab.data.text_datamodule import BitextDataModule, ParaphraseDataModule
+from paralab.evaluation.provenance import digest, provenance
 from paralab.io import write_text
 from paralab.methods import get_method
 from paralab.models.devices import best_device, describe
@@ -437,7 +439,10 @@ def main() -> int:
     )
 
     device, rows = best_device(), []
-    about = {"device": describe(device), "torch": torch.__version__, "quick": options.quick}
+    recipe = {"command": shlex.join(["python", *sys.argv])}
+    formats = {"training": "bf16-mixed"}
+    about = provenance(recipe, digest(build_sample()), formats, describe(device))
+    about |= {"torch": torch.__version__, "quick": options.quick}
     print(*(f"{key}: {value}" for key, value in about.items()), sep="; ")
     with TemporaryDirectory() as folder:
         bench = Bench(device, options.quick, Path(folder))

@@ -20,6 +20,7 @@ from pathlib import Path
 
 from corpora import corpus
 from few_shot import SEEDS, claim, coverage, examples, paraphrases, read, summary, tfidf, trial
+from heading import heading
 from sklearn.preprocessing import FunctionTransformer
 
 from paralab.models.pretrained import Pretrained, SentenceVectors
@@ -108,7 +109,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     claim(options.folder, options.augment)
     warnings.filterwarnings("ignore", "The number of unique classes")  # one example of each
-    results = {"augment": options.augment, "scored_on": options.score_on}
+    data = [list(splits(name, options.score_on)) for name in CORPORA]
+    results = heading(data, options.augment[0]) | {"scored_on": options.score_on}
     for name, shots in product(CORPORA, SHOTS):
         results[f"{name}, {shots} shots"] = scores(name, shots, options)
     print(json.dumps(results, indent=1))

@@ -15,12 +15,14 @@ import sys
 import time
 
 from corpora import corpus
+from heading import heading
 
 import paralab
 from paralab.data.files.file import read_lines
-from paralab.evaluation.evaluate import provenance, run_model, shares
+from paralab.evaluation.evaluate import run_model, shares
 from paralab.evaluation.judges import judged
 from paralab.evaluation.protocols import figures
+from paralab.evaluation.provenance import how_chosen
 from paralab.inference.settings import PRESETS
 
 FIRST_LINE = {"test": 10, "valid": 5}
@@ -34,7 +36,7 @@ if __name__ == "__main__":
     file = corpus("translation/de-en/newstest2017.en.gz")
     sentences = list(read_lines(file))[FIRST_LINE[options.split] - 1 :: 10][:300]
     model = paralab.load(options.model)
-    chosen = provenance(model, options.preset)
+    chosen = heading(sentences, options.model) | how_chosen(model, options.preset)
 
     start = time.monotonic()
     records = run_model(model, [[text] for text in sentences], preset=options.preset)[1]

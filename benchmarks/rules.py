@@ -17,12 +17,15 @@ from itertools import islice
 from pathlib import Path
 from statistics import mean
 
+from heading import heading
+
 import paralab
 from paralab.cli import main as command
 from paralab.data.dataset import Dataset
 from paralab.evaluation.bootstrap import Tally
 from paralab.evaluation.evaluate import items, run_model
 from paralab.evaluation.judges import judged
+from paralab.evaluation.provenance import digest
 from paralab.evaluation.results import read_records
 from paralab.io import write_text
 
@@ -91,7 +94,7 @@ if __name__ == "__main__":
     parser.add_argument("--items", type=int, default=100, help="of each test split")
     options = parser.parse_args()
     corpora = {name: Dataset.load(getattr(options, name)) for name in ("quora", "wikianswers")}
-    results = {}
+    results = heading(list(map(digest, corpora.values())), options.run)
     for seed in range(1 if options.run else SEEDS):
         (folder := options.folder / f"seed-{seed}").mkdir(parents=True, exist_ok=True)
         runs = [options.run] * 2 if options.run else trained(corpora["quora"], folder, seed)

@@ -18,6 +18,7 @@ from pathlib import Path
 import yaml
 from corpora import corpus
 from few_shot import claim, read
+from heading import heading
 
 from paralab.io import write_text
 
@@ -59,8 +60,9 @@ if __name__ == "__main__":
     options = parser.parse_args()
     claim(options.folder, [options.split, *options.augment])
     given, out = options.folder / "nlu.yml", options.folder / "more.yml"
+    rows = read(corpus(f"intents/snips/{options.split}.csv.gz"))
+    results = heading(rows, options.augment[0])
     if not out.exists():
-        rows = read(corpus(f"intents/snips/{options.split}.csv.gz"))
         write_text(given, as_rasa(random.Random(0).sample(rows, ROWS)))
         command = ["paralab", "augment", *options.augment, "--input", given, "--out", out]
         subprocess.run([sys.executable, "-m", *command], check=True, stdout=sys.stderr)
@@ -71,8 +73,7 @@ if __name__ == "__main__":
         for old, *new in groups
     )
     write_text(options.folder / "outputs.jsonl", "\n".join([*firsts, ""]))
-    results = {
-        "augment": options.augment,
+    results |= {
         "split": options.split,
         "rows": len(groups),
         "originals_kept": [old for old, *_ in groups] == parsed(given),

@@ -18,13 +18,16 @@ from tempfile import TemporaryDirectory
 from typing import get_args
 
 from corpora import corpus
+from heading import heading
 
 from paralab.cli import main
 from paralab.data.corpora import build_quora
 from paralab.data.dataset import Dataset
 from paralab.data.files.file import read_lines
 from paralab.data.splits import around_test
-from paralab.evaluation.evaluate import provenance, run_model, score_records
+from paralab.evaluation.evaluate import run_model, score_records
+from paralab.evaluation.judges import judged
+from paralab.evaluation.provenance import how_chosen
 from paralab.evaluation.results import METRICS, Record, write_results
 from paralab.methods import load
 from paralab.set2seq.settings import Decoder
@@ -54,22 +57,23 @@ def score(folder: Path, split: str, items: int, decoders: list[Decoder]) -> list
         for name in ("sources", "references", "outputs")
     )
     clusters = Dataset.load(folder / "data").split(split)[:items]
-    model = load(folder / "run")
+    model, made = load(folder / "run"), heading([sources, references], folder / "run")
     results = {system: folder / f"{split}-{items}" / system for system in (*decoders, "upsa")}
     for system, result in results.items():
         if result.exists():
             continue
         outputs, chosen = upsa, {}
         if system != "upsa":
-            chosen = provenance(model, "best", 0.0)
+            chosen = how_chosen(model, "best", 0.0)
             _, written = run_model(model.with_decoder(system), clusters, novelty=0.0)
             outputs = [own.output for own in written]
         records = [
             Record(source, [{"text": output}], [reference])
             for source, output, reference in zip(sources, outputs, references, strict=True)
         ]
-        scores = score_records(records, "set2seq") | chosen
-        write_results(result, None, "quora-upsa", split, records, {"scores": scores})
+        scores = score_records(records := judged(records), "set2seq") | chosen
+        own = made | ({} if chosen else {"training": None})
+        write_results(result, None, "quora-upsa", split, records, {"scores": scores}, own)
     return list(results.values())
 
 

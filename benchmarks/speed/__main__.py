@@ -8,6 +8,7 @@ figures go to standard output as JSON.
 
 import argparse
 import json
+import shlex
 import sys
 from pathlib import Path
 
@@ -18,7 +19,9 @@ import torch
 import training
 
 from paralab.data.dataset import Dataset
-from paralab.models.devices import describe
+from paralab.evaluation.provenance import digest, provenance
+from paralab.evaluation.results import training_of
+from paralab.inference.runtime import number_format
 
 PARTS = {
     "evaluator": evaluator.measure,
@@ -36,12 +39,11 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     options = parser.parse_args()
     dataset = Dataset.load(options.data)
-    results = {
-        "dataset": dataset.label,
-        "hardware": describe(torch.device("cpu")),
-        "instructions": torch.backends.cpu.get_cpu_capability(),
-    }
+    formats, cpu = {"pretrained": number_format("auto")}, torch.backends.cpu.get_cpu_capability()
+    results = provenance({"command": shlex.join(["python", *sys.argv])}, digest(dataset), formats)
+    results |= {"instructions": cpu, "dataset": dataset.label, "training": training_of(options.run)}
+    results["parts"] = {}
     for part in options.only:
-        results[part] = PARTS[part](options.run, dataset)
-        print(part, results[part], file=sys.stderr)
+        results["parts"][part] = PARTS[part](options.run, dataset)
+        print(part, results["parts"][part], file=sys.stderr)
     print(json.dumps(results, indent=1))

@@ -13,8 +13,9 @@ from decoding import generate, in_batches
 from replay import timed
 
 import paralab
-from paralab.evaluation.evaluate import items, provenance, run_model, score_records
+from paralab.evaluation.evaluate import items, run_model, score_records
 from paralab.evaluation.judges import judged
+from paralab.evaluation.provenance import how_chosen
 
 # The settings, the preset, and how many items it takes to time it.
 WAYS = {
@@ -36,7 +37,7 @@ def measure(run, dataset) -> dict:
         (_, written[name]), seconds = timed(run_model, model, clusters, preset=preset)
         rate = len(clusters) / seconds
         results[name] = {"sentences_per_second": rate, "times_generate": rate / peer}
-        results[name] |= provenance(model, preset)
+        results[name] |= how_chosen(model, preset)
     print("Timed, and now judging:", results, file=sys.stderr)
     for name, records in written.items():
         scores = score_records(judged(records[:SCORED]), "ruler")

@@ -1,6 +1,6 @@
 """People's ratings of paraphrases and of grammar, split by source.
 
-They are read from ratings/ in $PARALAB_CORPORA. docs/agreement.md describes them.
+They are read from ratings/ in $PARALAB_CORPORA. experiments/README.md describes them.
 """
 
 import gzip

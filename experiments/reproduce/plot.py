@@ -1,4 +1,4 @@
-"""A table's rows as points: what each gains in BLEU against what it pays in self-BLEU."""
+"""A table's rows as points: what each gains in iBLEU against what it keeps of the meaning."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,8 +7,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from paralab.evaluation.page import COLOURS, COPY
-from paralab.evaluation.protocols import get_protocol
+from paralab.evaluation.page import COLOURS
 from paralab.io import staged
 
 from .results import Result
@@ -24,7 +23,7 @@ def file_of(spec: Table) -> Path:
 def draw(spec: Table, columns: Mapping[str, Mapping[str, Sequence[Result]]]) -> None:
     """A panel for each column. Rows are numbered, since their names would overlap."""
     columns = {title: rows for title, rows in columns.items() if rows} or columns
-    figure = Figure((4 * len(columns) + 2.6, 4.2), layout="constrained")
+    figure = Figure((4 * len(columns) + 2.6, 4.6), layout="constrained")
     panels = figure.subplots(1, len(columns), squeeze=False)[0]
     points = {}
     for axes, (title, rows) in zip(panels, columns.items(), strict=True):
@@ -32,13 +31,14 @@ def draw(spec: Table, columns: Mapping[str, Mapping[str, Sequence[Result]]]) -> 
         for number, name in enumerate(spec.rows, start=1):
             if name in rows:
                 scores = rows[name][0].scores
-                at = places[number] = scores["self_bleu"], scores["bleu"]
+                at = places[number] = scores["ibleu"], scores["kept"]
                 colour = COLOURS[1] if spec.plot and spec.plot in name else COLOURS[0]
                 points[number] = axes.scatter(*at, 14, colour, label=f"{number} {name}", zorder=3)
-        _number(axes, places)
-        axes.set(title=title, xlabel="self-BLEU", ylabel="BLEU", xlim=(0, 108), ylim=(0, 50))
+        axes.set(title=title, xlabel="iBLEU", ylabel="meaning kept, by the judge (%)")
+        axes.set_ylim(0, 106)
+        axes.margins(x=0.08)
         axes.spines[["top", "right"]].set_visible(False)
-        _equal_ibleu(axes, get_protocol(spec.protocol).ibleu_weight)
+        _number(axes, places)
     handles = [points[number] for number in sorted(points)]
     figure.legend(handles=handles, loc="outside right center", fontsize=8, frameon=False)
     small_and_steady = rc_context({"svg.fonttype": "none", "svg.hashsalt": "paralab"})
@@ -47,19 +47,13 @@ def draw(spec: Table, columns: Mapping[str, Mapping[str, Sequence[Result]]]) -> 
 
 
 def _number(axes: Axes, places: Mapping[int, tuple[float, float]]) -> None:
-    """Each on the side of its point that has the most room. A unit of BLEU is twice as long."""
-    taken = [complex(x, 2 * y) for x, y in places.values()]
-    for number, (x, y) in places.items():
-        sides = [complex(x, 2 * y) + 4 * 1j ** (eighth / 2) for eighth in range(8)]
+    """Each on the side of its point that has the most room."""
+    axes.autoscale_view()
+    spots = {number: complex(*axes.transLimits.transform(at)) for number, at in places.items()}
+    taken = list(spots.values())
+    for number, spot in spots.items():
+        sides = [spot + 0.035 * 1j ** (eighth / 2) for eighth in range(8)]
         side = max(sides, key=lambda at: -sum(abs(at - other + 1e-6) ** -2 for other in taken))
         taken.append(side)
-        axes.text(side.real, side.imag / 2, str(number), ha="center", va="center", size=8)
-
-
-def _equal_ibleu(axes: Axes, weight: float) -> None:
-    for ibleu in range(0, 20, 5):
-        start = 0, ibleu / weight
-        axes.axline(start, slope=(1 - weight) / weight, color=COPY, linewidth=0.5, linestyle=":")
-        axes.annotate(
-            f"iBLEU {ibleu}", start, (3, 8), textcoords="offset points", color=COPY, size=7
-        )
+        label = axes.text(side.real, side.imag, str(number), ha="center", va="center", size=8)
+        label.set_transform(axes.transAxes)

@@ -23,17 +23,19 @@ from .tables import Training, Trial
 
 FOLDER = Path("runs/reproduce")
 # The trials score the test split, so a run's own closing report can be brief.
-BRIEF_REPORT = {"report_split": "valid", "report_items": 50, "report_judge": False}
+BRIEF_REPORT = {"report_split": "valid", "report_items": 10, "report_judge": False}
 
 
 def carry_out(trial: Trial) -> Result:
-    run = trained(trial.training)
+    run = None if trial.training.is_shipped else trained(trial.training)
     evaluation = FOLDER / trial.name
     if not (evaluation / METRICS).exists():
         flags = {"data": dataset(trial.data), "limit": trial.items, "protocol": trial.protocol}
         flags |= {"preset": trial.preset, "out": evaluation, **flatten(trial.decoding, "decoding.")}
-        judge = "--judge" if trial.judged else "--no-judge"
-        paralab("evaluate", str(run), judge, *_arguments(flags))
+        paralab("evaluate", str(run or trial.training.recipe), "--judge", *_arguments(flags))
+    for folder in filter(None, (run, evaluation)):
+        if "commit" not in json.loads((folder / METRICS).read_bytes()):
+            raise ParalabError(f"{folder} is of an older release. Remove it to make it again.")
     return Result.of(trial, run, evaluation)
 
 

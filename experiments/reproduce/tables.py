@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import yaml
 
 from paralab.errors import ParalabError
-from paralab.evaluation.results import SHARES
 
 FOLDER = Path("experiments/tables")
 
@@ -27,6 +26,11 @@ class Training(NamedTuple):
         return self.name.split("-")[0]
 
     @property
+    def is_shipped(self) -> bool:
+        """A model that comes with paralab, and so has no recipe to train by."""
+        return self.recipe == "general"
+
+    @property
     def recipe_file(self) -> Path:
         return Path("experiments", f"{self.recipe}.yaml")
 
@@ -40,12 +44,11 @@ class Trial(NamedTuple):
     protocol: str
     preset: str
     decoding: dict[str, Any]
-    judged: bool
 
     @property
     def name(self) -> str:
         parts = [self.data, self.items, self.protocol, self.preset, *_spelled(self.decoding)]
-        return f"{self.training.name}/{_joined(*parts, *['judged'] * self.judged)}"
+        return f"{self.training.name}/{_joined(*parts)}"
 
     @property
     def corpora(self) -> set[str]:
@@ -64,6 +67,7 @@ class Row:
     settings: dict[str, Any] = field(default_factory=dict)  # pairs_from is a corpus's name
     seeds: list[int] = field(default_factory=lambda: [0])
     train: str | None = None  # a corpus, or "test" for the column's test corpus
+    only: str | None = None  # the one column that it stands in
     preset: str | None = None  # else the table's
     decoding: dict[str, Any] = field(default_factory=dict)
 
@@ -85,14 +89,14 @@ class Table:
     items: int
     columns: dict[str, Column]
     rows: dict[str, Row]
-    figures: list[str] = field(default_factory=list)
+    figures: list[str] = field(default_factory=list)  # after iBLEU and the judge's shares
     protocol: str = "ruler"
     preset: str = "paper"
     examples: bool = False  # show outputs, and no scores
     plot: str | None = None  # draw the rows, and pick out those with this in their name
     rules: int | None = None  # publish the first row's rules that have this much support
     claims: list[Claim] = field(default_factory=list)
-    paper: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    paper: dict[str, dict[str, float]] = field(default_factory=dict)  # its iBLEU, by corpus
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -106,13 +110,16 @@ class Table:
         """A trial for each seed."""
         row, column = self.rows[row_name], self.columns[column_name]
         data = column.test if row.train == "test" else row.train or column.train or column.test
-        judged = any(figure in SHARES for figure in self.figures)
-        how = self.items, self.protocol, row.preset or self.preset, row.decoding, judged
+        how = self.items, self.protocol, row.preset or self.preset, row.decoding
         seeded = [row.settings | ({"seed": seed} if seed else {}) for seed in row.seeds]
         return [Trial(Training(row.recipe, data, own), column.test, *how) for own in seeded]
 
+    def rows_of(self, column: str) -> list[str]:
+        return [name for name, row in self.rows.items() if row.only in (None, column)]
+
     def trials(self) -> list[Trial]:
-        return [t for column in self.columns for row in self.rows for t in self.cell(row, column)]
+        cells = (self.cell(row, column) for column in self.columns for row in self.rows_of(column))
+        return [trial for cell in cells for trial in cell]
 
 
 def read_tables(names: list[str] | None = None) -> list[Table]:

@@ -82,8 +82,8 @@ def get_method(name: str, needs: Sequence[str] = ("Settings", "train", "load")) 
         return METHODS[name]
     if not _is_importable(name):
         raise ParalabError(
-            f"This paralab has no method {name!r}. It has: {', '.join(METHODS)}. A method of your "
-            "own is named by its module, which must be installed or on PYTHONPATH."
+            f"This paralab has no method {name!r}. One of your own is named by its module, which "
+            f"must be installed or on PYTHONPATH. Its own are: {', '.join(METHODS)}."
         )
     try:
         module = import_module(name)

@@ -52,8 +52,9 @@ class ModelFolder:
         if (folder := cls.find(given)) is None:
             cause = f"it has no {CARD} or model/{CARD}" if given.is_dir() else "no such folder"
             raise ParalabError(
-                f"{given} is not a model: {cause}. Name a finished run, or train one with "
-                "`paralab train ruler`. Put hf: before a plain Hugging Face model."
+                f"{given} is not a model: {cause}. Name a finished run, or general, rules or "
+                "roundtrip, which need no training. Put hf: before a plain Hugging Face model, "
+                "and http:// before a server."
             )
         with _reading(folder / CARD):
             card = json.loads((folder / CARD).read_bytes())

@@ -1,3 +1,3 @@
 """Apart from the package's root, so that any layer can import it."""
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"

@@ -27,6 +27,8 @@ EXPECTED = sorted([text, text.replace("saw", "spotted")] for text in SENTENCES)
 def test_it_keeps_only_what_passes_the_checks(distil, tmp_path):
     result = distil()
     assert clusters() == EXPECTED
+    held_out = Dataset.load("mine")
+    assert {cluster[0] for cluster in held_out.valid + held_out.test} <= set(SENTENCES)
     assert "1 sentences with no paraphrase" in result.out and "model-written" in result.out
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.txt", "mine"]
 

@@ -87,7 +87,8 @@ def test_two_processes_train_one_model_under_any_launcher(tiny, outcome, start, 
     identity = json.loads((again / "run.json").read_text())
     (again / "run.json").write_text(json.dumps(identity | {"trainer.devices": 1}))
     assert main(tiny(again, f"{TWO} --trainer.devices 1")) == 0
-    assert outcome(again) == outcome(run)
+    alone, together = outcome(again), outcome(run)
+    assert alone[1].pop("recipe") != together[1].pop("recipe") and alone == together
 
 
 def test_two_processes_train_the_other_methods(small_data, start, script, tmp_path):

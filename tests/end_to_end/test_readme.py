@@ -2,8 +2,12 @@
 
 import re
 import shlex
+import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
+
+from pytorch_lightning import Trainer
 
 from paralab.baselines.finetune import FineTune
 from paralab.data import ParaphraseDataModule
@@ -11,7 +15,7 @@ from paralab.data.sample import build_sample
 
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-PAGES = [*ROOT.glob("*.md"), ROOT / "data" / "README.md", *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("[de]*/README.md"), *ROOT.glob("docs/*.md")]
 
 
 def blocks(language):
@@ -43,12 +47,12 @@ def test_the_commands_and_the_program_run(tiny, marian, paralab_command, monkeyp
     small.prepare(ParaphraseDataModule(build_sample()))
     small.save(tmp_path / "small")
     monkeypatch.chdir(tmp_path)
-    for name, text in zip(["in.txt", "out.txt"], pairs[0], strict=True):
-        Path(name).write_text(text)
+    Path("data").mkdir()
+    shutil.copy(ROOT / "data" / "requests.csv", "data")
     set2seq = f"--translator.model {marian.model} --translator.back {marian.back} --stage.steps 5"
-    brief = "--network.width 16 --valid_items 4 --report_items 2 --report_preset fast"
+    brief = "--network.width 16 --valid_items 4 --report_items 20 --report_preset fast"
     smaller = {
-        "ruler": [*tiny("unused")[6:], "--beta.pretrained", "null"],
+        "ruler": [*tiny("unused")[6:], "--beta.pretrained", "null", "--report_items", "20"],
         "set2seq": f"{set2seq} {brief} --wandb.mode disabled".split(),
     }
 
@@ -57,14 +61,17 @@ def test_the_commands_and_the_program_run(tiny, marian, paralab_command, monkeyp
     for line in (line for line in lines if not line.startswith("make test")):
         for call in paralab_calls(line, tmp_path):
             result = paralab_command(*call, *smaller.get(call[1], []))
-            assert result.status == 0 and result.out, f"{line}\n{result.err}"
+            assert result.status == 0 and (result.out or "--out" in call), f"{line}\n{result.err}"
             assert ("clusters to train on" in result.err) == ("data/quora" in call)
             if call[0] == "train":  # as it would be named without the flags for size
                 name = f"{call[1]}-{Path(call[-1]).name if '--data' in call else 'sample'}"
                 next(Path("runs").glob(f"{name}-*")).rename(Path("runs", name))
     assert {run.name for run in Path("runs").iterdir()} >= {"ruler-sample", "set2seq-sample"}
-    [program] = blocks("python")
-    exec(program, {})
+    assert Path("more.csv").exists() and Path("report.html").exists()
+    monkeypatch.setattr("pytorch_lightning.Trainer", partial(Trainer, max_steps=1))
+    for program in blocks("python"):
+        exec(program, {})
+    assert Path("my-ruler", "rules.txt").exists()
 
 
 def test_every_link_in_the_manual_leads_somewhere():

@@ -8,6 +8,7 @@ import pytest
 
 from paralab.cli import main
 from paralab.data.dataset import Dataset
+from paralab.evaluation.provenance import commit
 from paralab.ruler import pipeline
 from paralab.ruler.evaluator import RuleEvaluator
 from paralab.ruler.learner import RuleLearner
@@ -51,6 +52,23 @@ def template(tiny, tmp_path_factory):
 def stopped(template, tmp_path):
     """A run that was stopped in the middle of the learner's stage, and then moved."""
     return shutil.copytree(template, tmp_path / "run")
+
+
+def test_a_run_that_goes_on_elsewhere_names_all_that_made_it(
+    tiny, stopped, paralab_command, monkeypatch
+):
+    monkeypatch.setattr("paralab.training.run.commit", lambda: "later")
+    monkeypatch.setattr("paralab.training.run.describe", lambda device: "another")
+    monkeypatch.setattr("paralab.training.trainer._precision", lambda *_: "bf16-mixed")
+    assert paralab_command(*tiny(stopped)).status == 0
+    made = json.loads((stopped / "metrics.json").read_text())
+    assert made["commit"] == "; ".join(filter(None, [commit(), "later"]))
+    assert made["hardware"].endswith("; another")
+    assert [made["number_format"][stage] for stage in ("pg_alpha", "learner", "pg_beta")] == [
+        "32-true",
+        "32-true; bf16-mixed",
+        "bf16-mixed",
+    ]
 
 
 def test_a_run_that_is_stopped_again_and_again_ends_as_if_it_never_was(

@@ -1,8 +1,12 @@
 import json
+import re
+from base64 import b64encode
+from hashlib import sha256
 from html.parser import HTMLParser
 
 import pytest
 
+from paralab.evaluation.page import changed_words
 from paralab.model_folder import CARD
 
 
@@ -65,11 +69,28 @@ def test_the_page_stands_alone_and_users_text_stays_text(saved, paralab_command)
     (run / "model").mkdir()
     (run / "model" / CARD).write_text("{}")
     (run / "model" / "rules.txt").write_text("a $1 -> <u> $1")
-    page = Page(paralab_command("compare", run, saved("strong"), "--format", "html").out)
-    assert page.tags.isdisjoint({"script", "i", "b", "u"})
+    page = Page(html := paralab_command("compare", run, saved("strong"), "--format", "html").out)
+    [script] = re.findall(r"(?s)<script>(.*?)</script>", html)
+    assert f"script-src 'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'" in html
+    assert "<mark>what is the way to</mark> clean" in html
+    assert page.tags.isdisjoint({"i", "b", "u"})
     for text in ("<i>mine", "<script>alert(0)</script>", "a $1 -> < u > $1", "stage: valid/loss"):
         assert text in page.text
     assert [link[:18] for link in page.links] == ["data:image/svg+xml"] * 2
+
+
+@pytest.mark.parametrize(
+    ("output", "marked"),
+    [
+        ("how do I fix a tap", []),
+        ("How can I mend a tap?", ["can", "mend"]),
+        ("A tap: how do I fix one?", ["A tap:", "one"]),
+    ],
+)
+def test_new_and_moved_words_are_marked_and_the_output_stays_whole(output, marked):
+    parts = changed_words("How do I fix a tap?", output)
+    assert [text for text, is_new in parts if is_new] == marked
+    assert "".join(text for text, _ in parts) == output
 
 
 def test_cut_outputs_are_refused(saved, paralab_command):

@@ -29,6 +29,10 @@ def test_a_name_stays_text(style, escaped):
     assert escaped in table([["", "iBLEU"], ["a|b_<i> $1&", "1"]], style)
 
 
+def test_latex_has_true_signs():
+    assert r"$-$1.50 $\pm$0.20" in table([["", "iBLEU"], ["t5-3b", "-1.50 ±0.20"]], "latex")
+
+
 def test_latex_takes_no_name_for_an_argument():
     assert r"{}[a\textbar{}b]" in table([["", "iBLEU"], ["[a|b]", "1"]], "latex")
 

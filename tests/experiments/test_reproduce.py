@@ -1,6 +1,8 @@
 import json
 import re
 from pathlib import Path
+from statistics import mean, stdev
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,7 +23,7 @@ title: Two baselines
 about: On the sample.
 items: 30
 protocol: hrq
-figures: [ibleu, bleu]
+figures: [bleu]
 columns:
   Sample: {test: sample}
 rows:
@@ -30,7 +32,7 @@ rows:
 claims:
   - {says: Retrieval helps., ahead: Nearest, of: [Copy]}
 paper:
-  Sample: {Copy: [1.5]}
+  Sample: {Copy: 1.5}
 """
 
 
@@ -50,7 +52,7 @@ def test_every_committed_result_is_of_a_table_and_of_todays_recipe(tables):
 
 
 def test_the_tables_name_real_settings_and_rows(tables):
-    trials = [trial for table in tables for trial in table.trials()]
+    trials = [t for table in tables for t in table.trials() if not t.training.is_shipped]
     for trial in {
         (t.training.recipe, *t.training.settings, *t.decoding): t for t in trials
     }.values():
@@ -99,11 +101,31 @@ def test_a_table_runs_once_and_its_paired_test_is_that_of_compare(verbs_run):
     ibleu = json.loads((folders[1] / "metrics.json").read_text())["scores"]["ibleu"]
     assert re.search(rf"\| Nearest +\| +{ibleu:.2f} ±", page.FILE.read_text())
 
+    (folders[0] / "metrics.json").write_text("{}")
+    with pytest.raises(ParalabError, match="of an older release"):
+        verbs_run()
     Path("experiments/tfidf.yaml").write_text("seed: 1")
     with pytest.raises(ParalabError, match="tfidf-sample was trained with seed 0, which is now 1"):
         verbs_run("--missing")
     with pytest.raises(ParalabError, match="no table 'three'. Choose from: two"):
         verbs_run("three")
+
+
+def test_seeds_are_one_row_and_a_row_of_another_commit_is_marked(verbs_run):
+    seeded = TABLE.replace("tfidf}", "tfidf, seeds: [0, 1]}").partition("claims")[0]
+    Path("experiments/tables/two.yaml").write_text(seeded.replace("  Copy: {recipe: copy}\n", ""))
+    Path("experiments/tables/preface.md").write_text("MAKERS")
+    verbs_run()
+    for trial, ibleu, commit in zip(read_tables()[0].trials(), (1, 4), "ab", strict=True):
+        result = Result.find(trial)
+        result.scores["ibleu"], result.run["seconds"] = ibleu, {"stage": 120}
+        result.commit = result.run["commit"] = commit * 40
+        result.save(trial)
+    verbs_run("--page-only")
+    text = page.FILE.read_text()
+    assert re.search(rf"\| Nearest +\| +{mean([1, 4]):.2f} ±{stdev([1, 4]):.2f} .* 2 a \|", text)
+    assert "Unmarked: commit aaaaaaa" in text and "*a*: commit bbbbbbb" in text
+    assert "kept %" in text and "good %" in text
 
 
 def test_a_corpus_that_cannot_be_had_costs_only_its_own_rows(verbs_run):
@@ -141,7 +163,8 @@ def test_a_claim_must_hold_against_every_rival_and_seed(ours, rivals, verdict, a
     rng = np.random.default_rng(0)
 
     def seeds(scores):
-        return [Result({}, {}, {"ibleu": s}, [], rng.normal(100 * s, 30, 1000)) for s in scores]
+        drawn = ((s, rng.normal(100 * s, 30, 1000)) for s in scores)
+        return [SimpleNamespace(scores={"ibleu": s}, resampled=own) for s, own in drawn]
 
     rows = {name: seeds(scores) for name, scores in {"ours": ours, **rivals}.items()}
     lead = least_lead(Claim("", "ours", list(rivals)), rows)

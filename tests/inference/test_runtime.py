@@ -8,7 +8,7 @@ import transformers
 
 import paralab
 from paralab.errors import ParalabError
-from paralab.evaluation.evaluate import provenance
+from paralab.evaluation.provenance import how_chosen
 from paralab.inference import runtime
 from paralab.inference.generator import Prompt, TextGenerator
 from paralab.inference.pretrained import PieceGenerator
@@ -161,7 +161,7 @@ def test_a_rounded_model_is_saved_whole(folders, tmp_path):
 
 def test_a_result_records_the_format_and_one_that_cannot_run_is_refused(folders, monkeypatch):
     def recorded(**settings):
-        return provenance(paralab.load(f"hf:{folders['marian']}", settings), "best")["precision"]
+        return how_chosen(paralab.load(f"hf:{folders['marian']}", settings), "best")["precision"]
 
     assert (recorded(), recorded(precision="bfloat16")) == ("int8", "bfloat16")
     monkeypatch.setattr(int8, "runs_on", lambda device: False)

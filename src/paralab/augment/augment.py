@@ -37,7 +37,7 @@ class Summary:
     def __str__(self) -> str:
         lines = [f"{self.added:,} paraphrases added to {self.originals:,} rows."]
         if self.left_alone:
-            lines.append(f"{self.left_alone.total():,} of those got none, mostly because:")
+            lines.append(f"{self.left_alone.total():,} rows got none, mostly because:")
             lines += [f"{n:8,}  {reason}" for reason, n in self.left_alone.most_common(3)]
         return "\n".join(lines)
 
@@ -56,7 +56,9 @@ def augment(document: Document, how: Rewording) -> Summary:
         staging = [stack.enter_context(staged(_tidied(path))) for path in document.outputs]
         find = partial(reword, model, how=how, classes=classes, known=journal)
         rows = _versions(document, find, how, journal, summary)
-        with without_warnings(), tqdm(rows, "augmenting", summary.originals, unit=" rows") as bar:
+        # Rows come a batch at a time, so only their overall rate tells the time that is left.
+        bar = tqdm(rows, "augmenting", summary.originals, unit=" rows", smoothing=0, miniters=BATCH)
+        with without_warnings(), bar:
             try:
                 document.write(iter(bar), staging)
             except OSError as error:
@@ -94,7 +96,9 @@ def _classes(document: Document, how: Rewording) -> "Classes | None":
         from paralab.augment.classes import Classes
 
         classes = Classes(document.examples())
-    log.info("Its labels, of %s classes, choose among the paraphrases", f"{classes.count:,}")
+    log.info(
+        "Choosing paraphrases that fit their rows' labels, of %s classes", f"{classes.count:,}"
+    )
     return classes
 
 
@@ -114,7 +118,8 @@ def _versions(
             summary.added += len(new)
             if not new:
                 why = "the file has" if held else "the file's encoding cannot spell"
-                summary.left_alone[f"{why} its paraphrases" if found else reason] += 1
+                kind = f"{why} its paraphrases" if found else reason.partition(" (it refused")[0]
+                summary.left_alone[kind] += 1
             yield [Version(origin)] * how.originals + new
 
 

@@ -57,11 +57,21 @@ def distil(column: Column, out: Path, how: Rewording) -> Dataset:
                         reasons[why] += 1
                 bar.update(len(batch))
         if len(sentences) - reasons.total() >= FEWEST:
-            dataset = _labelled(builder.build(), how)
+            dataset = _labelled(_originals_first(builder.build(), sentences), how)
             dataset.save(out)
             return dataset
     [(why, _)] = reasons.most_common(1)
     raise ParalabError(f"Fewer than {FEWEST} sentences got a paraphrase, mostly because {why}.")
+
+
+def _originals_first(dataset: Dataset, sentences: Sequence[str]) -> Dataset:
+    """A held-out cluster's first sentence is the input, which should be the user's own."""
+    own = set(map(strict_key, sentences))
+    valid, test = (
+        [sorted(cluster, key=lambda text: strict_key(text) not in own) for cluster in split]
+        for split in (dataset.valid, dataset.test)
+    )
+    return replace(dataset, valid=valid, test=test)
 
 
 def _labelled(dataset: Dataset, how: Rewording) -> Dataset:

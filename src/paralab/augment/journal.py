@@ -34,7 +34,7 @@ class Journal:
                 yield journal
             except BaseException:
                 if journal._batches():
-                    log.info("The same command goes on from here; %s has the work so far.", path)
+                    log.info("%s has the work so far, for the command that began it.", path)
                 else:
                     database.close()
                     path.unlink()
@@ -58,6 +58,8 @@ class Journal:
                 f"The work on {out} was stopped, and {'; '.join(differences)}. Repeat "
                 f"its command, or remove {out}.progress to start anew."
             )
+        if self._batches():
+            log.info("Going on with the stopped work on %s", out)
 
     def batch(self, number: int, make: Callable[[], Any]) -> Any:
         """What `make` gave for this batch, now or before a stop."""

@@ -1,6 +1,7 @@
 """paralab train, dashboard, paraphrase and rules"""
 
 import logging
+import os
 import sys
 from argparse import REMAINDER, ArgumentParser, Namespace
 from collections.abc import Iterable
@@ -28,7 +29,10 @@ log = logging.getLogger(__name__)
 MODEL_HELP = "general, rules, roundtrip, a run folder, a Hub id, hf:NAME, or a server's URL#MODEL"
 PRESET_HELP = "paper selects nothing; fast needs no second model; best, the default, checks meaning"
 KEEP_HELP = "leave it as it is; repeatable"
-DECODING_HELP = "--decoding.NAME VALUE overrides a setting; `paralab train METHOD --help` has them."
+DECODING_HELP = (
+    "--decoding.NAME VALUE overrides a setting, as in --decoding.selection.min_score 0.8, which "
+    "lets more outputs pass. `paralab train METHOD --help` has them, and finetune's are general's."
+)
 
 
 def add_verbs(verbs: Any) -> None:
@@ -133,6 +137,8 @@ def _texts(options: Namespace) -> tuple[Iterable[str | None], Iterable[str]]:
     if options.texts and options.input:
         raise ParalabError("Give texts or --input, not both.")
     if options.texts:
+        for name in filter(os.path.isfile, options.texts):
+            log.warning("%s is taken as a text. To reword that file, put --input before it.", name)
         return numbered, options.texts
     if options.input is None and sys.stdin.isatty():
         raise ParalabError("Give a text to reword, or a file of them with --input.")

@@ -51,7 +51,7 @@ def add_scoring(verbs: Any) -> None:
     _add_shared_flags(verb)
 
     verb = verbs.add_parser("score", help="score any system's outputs, from aligned files")
-    verb.set_defaults(verb=_score, provenance={})
+    verb.set_defaults(verb=_score, chosen={})
     _add_files(verb)
     verb.add_argument("--references", type=user_path, metavar="FILE", nargs="+", default=[])
     verb.add_argument("--reference-column", metavar="NAME", help=COLUMN_HELP)
@@ -89,21 +89,33 @@ def _add_shared_flags(verb: ArgumentParser) -> None:
 
 
 def _evaluate(options: Namespace) -> None:
-    from paralab.evaluation.evaluate import items, provenance, run_model
-    from paralab.evaluation.results import count_leakage
+    from paralab.evaluation.evaluate import items, run_model
+    from paralab.evaluation.provenance import (
+        decoding_format,
+        digest,
+        how_chosen,
+        provenance,
+        shareable,
+    )
+    from paralab.evaluation.results import count_leakage, training_of
+    from paralab.training.settings import FREE_TEXT
 
     _prepare(options, has_references=True)
     dataset = Dataset.load(options.data)
     clusters = items(dataset, options.split, options.limit)
     leaks = count_leakage(options.model, clusters)
     model = methods.load(options.model, options.decoding)
-    options.provenance = provenance(model, options.preset, options.novelty)
-    options.provenance |= {"seen_in_training": leaks} if leaks else {}
+    options.chosen = how_chosen(model, options.preset, options.novelty)
+    options.chosen |= {"seen_in_training": leaks} if leaks else {}
+    recipe = {"model": str(options.model), "decoding": shareable(options.decoding, FREE_TEXT)}
+    options.provenance = provenance(recipe, digest(dataset), decoding_format(options.chosen))
+    options.provenance["training"] = training_of(options.model)
     _, records = run_model(model, clusters, preset=options.preset, novelty=options.novelty)
     _report(records, options.model, dataset.label, options.split, options)
 
 
 def _score(options: Namespace) -> None:
+    from paralab.evaluation.provenance import digest, provenance
     from paralab.evaluation.results import Record
 
     options.protocol = options.protocol or _protocol_of(options.outputs)
@@ -114,6 +126,8 @@ def _score(options: Namespace) -> None:
     ]
     if options.references and not any(text for record in records for text in record.references):
         raise ParalabError("The references are all blank. Mend them, or leave out --references.")
+    data = [[record.source, *record.references] for record in records]
+    options.provenance = provenance({}, digest(data), {})  # the outputs are not of our making
     _report(records, options.outputs.name, options.sources.name, "test", options)
 
 
@@ -180,21 +194,25 @@ def _show(records: list["Record"], name: str, data: str, split: str, options: Na
     from paralab.evaluation.report import score_table
     from paralab.evaluation.results import write_results
 
-    scores = score_records(records, options.protocol, options.metric) | options.provenance
+    scores = score_records(records, options.protocol, options.metric) | options.chosen
     if options.format == "json":
-        print(json.dumps(scores | {"dataset": data, "split": split}))
+        print(json.dumps(scores | {"dataset": data, "split": split} | options.provenance))
     else:
         print(f"{len(records):,} {split} items of {data}\n\n{score_table({name: scores})}")
     if options.out:
-        write_results(options.out, None, data, split, records, {"scores": scores})
+        made = options.provenance
+        write_results(options.out, None, data, split, records, {"scores": scores}, made)
 
 
 def add_comparing(verbs: Any) -> None:
-    verb = verbs.add_parser("compare", help="set runs side by side, with a paired bootstrap")
+    verb = verbs.add_parser("compare", help="set runs side by side, with the mean over seeds")
     verb.set_defaults(verb=_compare)
     flag = verb.add_argument
     runs = {"type": user_path, "metavar": "RUN", "nargs": "+"}
     flag("runs", **runs, help=f"{RUN_HELP}; the first is the baseline")
+    naming = {"nargs": 2, "metavar": ("RUN", "NAME"), "action": "append", "default": []}
+    flag("--name", **naming, help="name the row that RUN is in; runs of one name share a row")
+    flag("--each", action="store_true", help="a row for each run, and none for a recipe's seeds")
     flag("--data", metavar="DIR", nargs="+", help="run each model on each dataset's test split")
     flag("--preset", choices=PRESETS, help="with --data, the preset of every model; else best")
     flag("--protocol", metavar="NAME", help=f"score all under {PROTOCOL_HELP}")
@@ -228,11 +246,13 @@ def add_comparing(verbs: Any) -> None:
 def _compare(options: Namespace) -> None:
     from paralab.evaluation.compare import across_datasets, compare, saved
     from paralab.evaluation.page import render
+    from paralab.evaluation.seeds import in_rows, names_given
 
     if options.out and options.out.exists():
         raise ParalabError(f"{options.out} exists. Remove it, or name another file with --out.")
     if options.preset and not options.data:
         raise ParalabError("Saved outputs keep their preset. To write new ones, add --data.")
+    names = names_given(options.runs, options.name)
     if options.data:
         preset: Preset = options.preset or "best"
         groups = across_datasets(
@@ -240,7 +260,10 @@ def _compare(options: Namespace) -> None:
         )
     else:
         groups = saved(options.runs, options.protocol, options.limit, options.separately)
-    comparisons = [compare(group, options.judge, options.metric) for group in groups]
+    comparisons = [
+        compare(runs, options.judge, options.metric, in_rows(runs, names, options.each))
+        for runs in groups
+    ]
     style = options.format or FORMATS.get(options.out and options.out.suffix.lower(), "text")
     text = render(comparisons, style, _rule_scores)
     if options.out:

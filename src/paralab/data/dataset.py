@@ -84,7 +84,8 @@ class Dataset:
         if not (folder / _MANIFEST).is_file():
             cause = f"it has no {_MANIFEST}" if folder.is_dir() else "there is no such folder"
             raise ParalabError(
-                f"{folder} is not a prepared dataset: {cause}. Make one with `paralab prepare`."
+                f"{folder} is not a prepared dataset: {cause}. Make one with `paralab prepare`, "
+                "as `paralab prepare sample` makes data/sample."
             )
         manifest = _read_manifest(folder / _MANIFEST)
         counts = manifest.pop("counts")

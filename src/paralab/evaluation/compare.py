@@ -3,7 +3,7 @@
 import csv
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,17 +13,26 @@ from paralab.data.files.formats import json_document
 from paralab.errors import ParalabError
 from paralab.evaluation.added_metrics import Wanted, added_signature, resolve
 from paralab.evaluation.bootstrap import Difference
-from paralab.evaluation.evaluate import as_items, first, items, provenance, run_model, shares
+from paralab.evaluation.evaluate import as_items, first, items, run_model, shares
 from paralab.evaluation.judges import JUDGES, judged
 from paralab.evaluation.protocols import figures, get_protocol, measured
-from paralab.evaluation.results import METRICS, Record, count_leakage, outputs_file, read_records
+from paralab.evaluation.provenance import decoding_format, how_chosen, provenance
+from paralab.evaluation.results import (
+    METRICS,
+    Record,
+    count_leakage,
+    outputs_file,
+    read_records,
+    training_of,
+)
+from paralab.evaluation.seeds import Origin, Row, summed_up
 from paralab.inference.paraphraser import Paraphraser
 from paralab.inference.settings import Preset
 
 log = logging.getLogger(__name__)
 
 Curve = list[tuple[float, float]]  # step and value
-_PROVENANCE = ("preset", "precision", "runtime", "novelty", "selector", "seen_in_training")
+_CHOSEN = ("preset", "precision", "runtime", "novelty", "selector", "seen_in_training")
 
 
 class SavedOutputs(NamedTuple):
@@ -32,7 +41,8 @@ class SavedOutputs(NamedTuple):
     data: str  # the split and its dataset, for people
     protocol: str
     records: list[Record]
-    provenance: dict[str, Any]  # how its outputs were chosen, if by a model of ours
+    chosen: dict[str, Any]  # how its outputs were, if by a model of ours
+    origin: Origin
 
     def curves(self) -> dict[str, Curve]:
         """By "stage: metric"."""
@@ -58,6 +68,7 @@ class Comparison(NamedTuple):
     runs: list[SavedOutputs]
     scores: dict[str, dict[str, Any]]  # by run, as `score` gives them
     differences: dict[str, dict[str, Difference]]  # from the first run: by run, and by figure
+    rows: dict[str, Row]  # the same for the tables, where a recipe's seeds are one; Copy is last
 
 
 def open_runs(paths: Sequence[Path]) -> list[SavedOutputs]:
@@ -85,6 +96,8 @@ def _open(path: Path, name: str) -> SavedOutputs:
         split, dataset = metrics["split"], metrics["dataset"]
         fields = dict(field.split(":") for field in metrics["scores"]["signature"].split("|"))
         protocol, count = fields["protocol"], int(fields["items"])
+        chosen = {k: v for k, v in metrics["scores"].items() if k in _CHOSEN}
+        origin = Origin.of(metrics, chosen)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise ParalabError(
             f"{path} holds no paraphrase scores. Score its model with `paralab evaluate --out`, "
@@ -95,8 +108,8 @@ def _open(path: Path, name: str) -> SavedOutputs:
         raise ParalabError(f"{file} was cut or edited: it has {len(records)} of {count} items.")
     if not metrics["scores"]["signature"].endswith(JUDGES):  # any verdicts are another judge's
         records = [record._replace(verdict=None) for record in records]
-    chosen = {k: v for k, v in metrics["scores"].items() if k in _PROVENANCE}
-    return SavedOutputs(name, path, f"{split} items of {dataset}", protocol, records, chosen)
+    data = f"{split} items of {dataset}"
+    return SavedOutputs(name, path, data, protocol, records, chosen, origin)
 
 
 def saved(
@@ -143,21 +156,30 @@ def across_datasets(
             log.info("Running %s on %s", name, label)
             leaks = count_leakage(path, clusters)
             _, records = run_model(model, clusters, preset=preset)
-            data, chosen = f"test items of {label}", provenance(model, preset)
+            data, chosen = f"test items of {label}", how_chosen(model, preset)
             chosen |= {"seen_in_training": leaks} if leaks else {}
-            groups[-1].append(SavedOutputs(name, path, data, protocol, records, chosen))
+            made = provenance({}, "", decoding_format(chosen))
+            origin = Origin.of(made | {"training": training_of(path)}, chosen)
+            groups[-1].append(SavedOutputs(name, path, data, protocol, records, chosen, origin))
     return groups
 
 
 def compare(
-    runs: list[SavedOutputs], judge: bool | None = None, metrics: Wanted = ()
+    runs: list[SavedOutputs],
+    judge: bool | None = None,
+    metrics: Wanted = (),
+    rows: Mapping[str, Sequence[str]] | None = None,
 ) -> Comparison:
     """`runs` share a signature. Those that lack the judge's verdicts get them.
 
-    With `judge` false they do not, and with true it is an error if they cannot.
+    With `judge` false none has them, and with true it is an error if they cannot.
+    `rows` names the runs in each row of the tables; without it each run has its own.
     """
+    is_unwanted = judge is False
     for i, run in enumerate(runs := list(runs)):
-        if judge is not False and not shares(run.records):
+        if is_unwanted:
+            runs[i] = run._replace(records=[r._replace(verdict=None) for r in run.records])
+        elif judge is not False and not shares(run.records):
             runs[i] = run._replace(records=judged(run.records, required=bool(judge)))
             judge = judge if shares(runs[i].records) else False  # one warning is enough
     baseline, protocol, added = runs[0], get_protocol(runs[0].protocol), resolve(metrics)
@@ -169,17 +191,20 @@ def compare(
     signature += JUDGES if any(shares(run.records) for run in runs) else ""
     common = {"items": len(copies), "signature": signature, "copy": figures(*copy)}
     missing = {r.name: sum(not record.written.strip() for record in r.records) for r in runs}
+    scores = {
+        r.name: figures(tallies[r.name], found[r.name][1])
+        | common
+        | r.chosen
+        | {"missing": missing[r.name]}
+        for r in runs
+    }
+    members = {**(rows or {name: [name] for name in scores}), "Copy": ["Copy"]}
     return Comparison(
         title=f"{len(copies):,} {baseline.data}",
         signature=signature,
         runs=runs,
-        scores={
-            r.name: figures(tallies[r.name], found[r.name][1])
-            | common
-            | r.provenance
-            | {"missing": missing[r.name]}
-            for r in runs
-        },
+        scores=scores,
+        rows=summed_up(members, scores | {"Copy": figures(*copy)}, tallies | {"Copy": copy[0]}),
         differences={
             name: {figure: row[figure].minus(base[figure]) for figure in row if figure in base}
             for name, row in [*tallies.items(), ("Copy", copy[0])][1:]

@@ -12,6 +12,7 @@ from paralab.evaluation.bootstrap import Tally
 from paralab.evaluation.judges import JUDGES, judged
 from paralab.evaluation.metrics import Item, checked_items
 from paralab.evaluation.protocols import figures, get_protocol, score
+from paralab.evaluation.provenance import how_chosen
 from paralab.evaluation.results import SHARES, Record
 from paralab.inference.paraphraser import Answer, Options, Paraphraser
 from paralab.inference.settings import Preset
@@ -48,7 +49,7 @@ def evaluate(
     get_protocol(protocol).prepare()
     answers, records = run_model(model, clusters, preset=preset)
     records = judged(records, required=False) if judge else records
-    scores = score_records(records, protocol) | provenance(model, preset)
+    scores = score_records(records, protocol) | how_chosen(model, preset)
     return Evaluation(answers, records, scores)
 
 
@@ -59,22 +60,6 @@ def run_model(
     stream = model.answers(sources, n, **options)
     answers = list(tqdm(stream, "paraphrasing", len(sources), disable=None))
     return answers, [Record.of(a, c[1:]) for a, c in zip(answers, clusters, strict=True)]
-
-
-def provenance(model: Paraphraser, preset: Preset, novelty: float | None = None) -> dict[str, Any]:
-    """How the outputs were chosen, to go with their scores."""
-    from paralab.inference.runtime import number_format  # transformers takes seconds to load
-
-    selection = model.under(preset, novelty).decoding.selection
-    always: dict[str, Any] = {
-        "preset": preset,
-        "precision": number_format(model.decoding.precision),
-    }
-    if model.decoding.search.runtime == "ctranslate2":  # which is in 8 bits under any precision
-        always["runtime"] = "ctranslate2"
-    if not selection.enabled:
-        return always
-    return always | {"novelty": selection.novelty, "selector": selection.selector}
 
 
 def score_records(records: Sequence[Record], protocol: str, metrics: Wanted = ()) -> dict[str, Any]:

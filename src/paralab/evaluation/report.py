@@ -9,6 +9,7 @@ from tabulate import tabulate
 from paralab.errors import ParalabError
 
 HEADINGS = {
+    "seeds": "seeds",
     "preset": "preset",
     "ibleu": "iBLEU",
     "kept": "kept %",
@@ -41,7 +42,7 @@ def score_table(rows: Mapping[str, Scores]) -> str:
 
 
 def score_cells(rows: Mapping[str, Scores]) -> list[list[str]]:
-    """The headings first. ± is half the width of the 95% interval."""
+    """The headings first. ± is half the 95% interval, or in a table with seeds their deviation."""
     if not rows:
         raise ParalabError("There are no scores to show. Score at least one system.")
     if len({result["signature"] for result in rows.values()}) > 1:
@@ -50,13 +51,15 @@ def score_cells(rows: Mapping[str, Scores]) -> list[list[str]]:
             "These scores do not compare, because their signatures differ. "
             f"Score every system on the same items under one protocol.{listing}"
         )
+    if over_seeds := any("sd" in row for row in rows.values()):
+        rows = {name: {"seeds": 1, **row} for name, row in rows.items()}
     figures = [figure for figure in HEADINGS if any(figure in row for row in rows.values())]
     others = (name for row in rows.values() for name in (*row["intervals"], *row.get("added", ())))
     figures = list(dict.fromkeys([*figures, *others]))
     named = [*rows.items(), ("Copy", next(iter(rows.values()))["copy"])]
     return [
         ["", *(HEADINGS.get(figure, figure) for figure in figures)],
-        *([name, *(cell(result, figure) for figure in figures)] for name, result in named),
+        *([name, *(cell(result, f, over_seeds) for f in figures)] for name, result in named),
     ]
 
 
@@ -66,7 +69,8 @@ def table(cells: Sequence[Sequence[str]], style: str = "text") -> str:
     alignment = ["left", *["right"] * (len(headings) - 1)]
     text = tabulate(rows, headings, _STYLES[style], disable_numparse=True, colalign=alignment)
     if style == "latex":  # a row's opening [ or * would be read as part of the \\ before it
-        return re.sub(r"(?m)^ (?=[\[*])", " {}", text).replace("|", r"\textbar{}")
+        text = re.sub(r"(?m)^ (?=[\[*])", " {}", text).replace("|", r"\textbar{}")
+        return re.sub(r"(?<=[ (])-(?=\d)", "$-$", text).replace("±", r"$\pm$")
     return text
 
 
@@ -81,12 +85,15 @@ def _as_text(text: str, style: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", text) if style == "markdown" else text
 
 
-def cell(result: Scores, figure: str) -> str:
+def cell(result: Scores, figure: str, over_seeds: bool = False) -> str:
+    deviation = result.get("sd", {}).get(figure)
     if figure in result.get("added", ()):
-        return f"{result['added'][figure]:.4g}"
+        value = f"{result['added'][figure]:.4g}"
+        return value if deviation is None else f"{value} ±{deviation:.2g}"
     if figure not in result:
         return "-"
     if figure not in result["intervals"]:
         return str(result[figure])
     low, high = result["intervals"][figure]
-    return f"{result[figure]:z.2f} ±{(high - low) / 2:.2f}"
+    spread = deviation if over_seeds else (high - low) / 2
+    return f"{result[figure]:z.2f}" + ("" if spread is None else f" ±{spread:.2f}")

@@ -4,24 +4,27 @@ import hashlib
 import json
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from paralab.data.clusters import Cluster
-from paralab.data.files.file import read_lines
+from paralab.data.files.file import File, read_lines, sha256
+from paralab.data.files.formats import json_document
 from paralab.errors import ParalabError
+from paralab.evaluation.provenance import FIELDS, digest
 from paralab.inference.paraphraser import Answer
 from paralab.io import is_free, user_path, write_bytes, write_text
+from paralab.model_folder import CARD
 from paralab.text.words import alphanumeric_key
-from paralab.version import __version__
 
 log = logging.getLogger(__name__)
 
 SHARES = ("kept", "reworded", "fluent", "good")
 
 # In a run folder.
-CONFIG, CHECKPOINTS, METRICS = "config.yaml", "checkpoints", "metrics.json"
+CONFIG, CHECKPOINTS, METRICS, MODEL = "config.yaml", "checkpoints", "metrics.json", "model"
 TRAINING_HASHES = "training-hashes.bin"
 HASH_BYTES = 8
 
@@ -78,12 +81,31 @@ def write_results(
     split: str,
     records: Sequence[Record],
     figures: Mapping[str, Any],
+    provenance: Mapping[str, Any],
 ) -> None:
     """The outputs, and then the metrics, which mark the run as finished."""
     if records:
         write_text(outputs_file(run, split), "".join(r.to_json() + "\n" for r in records))
-    heading = {"paralab": __version__, "method": method, "dataset": dataset, "split": split}
+    heading = {"method": method, "dataset": dataset, "split": split, **provenance}
     write_text(run / METRICS, json.dumps({**heading, **figures}, indent=1) + "\n")
+
+
+def training_of(model: Path | str) -> dict[str, Any] | None:
+    """The provenance of the run that trained it, while it lies in that run's folder."""
+    model = user_path(model)
+    run = model if (model / MODEL).is_dir() else model.parent if model.name == MODEL else None
+    if run and (run / TRAINING_HASHES).exists():  # else a metrics.json there is not ours
+        with suppress(ParalabError, LookupError, TypeError):
+            metrics = json_document(File(run / METRICS))
+            made = {name: metrics[name] for name in ("method", "dataset", "seed", *FIELDS)}
+            now = editable_hash(run / MODEL)
+            return made | ({} if now == metrics["editable_hash"] else {"edited_since": now})
+    return None
+
+
+def editable_hash(model: Path) -> str:
+    """Of the files that a user may change, such as the rules."""
+    return digest([sha256(path) for path in sorted([*model.glob("*.txt"), *model.glob(CARD)])])
 
 
 def read_records(path: Path) -> list[Record]:

@@ -178,7 +178,7 @@ class Set2Seq(ParaphraseModule):
                 "language, and set --text.lowercase true if it was trained in lower case."
             )
         if split == "train" and (left_out := len(texts) - len(kept)) and is_main_process():
-            log.info("Leaving out %d sentences that are too long or cannot be spelled", left_out)
+            log.info("Leaving out %d sentences with too many pieces, or unknown ones", left_out)
         return kept
 
 

@@ -1,8 +1,10 @@
 """A run's settings, from their defaults, then a YAML recipe, then flags."""
 
 import hashlib
+import inspect
 import json
 import re
+import sys
 from argparse import ArgumentError
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +18,7 @@ from jsonargparse import ArgumentParser
 from paralab.config import build_settings, flatten, one_line, require
 from paralab.data.files.file import read_lines
 from paralab.errors import ParalabError
+from paralab.evaluation.provenance import shareable
 from paralab.io import user_path
 from paralab.training.settings import CLASS_PATHS, FREE_TEXT, FREE_TO_CHANGE, RunSettings
 
@@ -46,6 +49,21 @@ class Request(NamedTuple):
     def recipes(self) -> str:
         used = dict.fromkeys(filter(None, (self.recipe, self.default)))
         return ", over ".join(map(str, used)) or "none, so the sample's quick defaults"
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The recipe, as a result names it. Runs with one hash differ only in their seeds."""
+        apart = ("seed", "report_", "bundle", "trainer.accelerator", *FREE_TO_CHANGE)
+        settings = flatten(asdict(self.settings))
+        values = {k: v for k, v in settings.items() if not k.startswith(apart)}
+        flags = {k: v for k, v in self.overrides.items() if k in values}
+        if not (module := type(self.settings).__module__).startswith("paralab."):
+            values["code"] = inspect.getsource(sys.modules[module])  # our commit does not cover it
+        return {
+            "file": self.recipe and self.recipe.name,
+            "flags": shareable(flags, FREE_TEXT + CLASS_PATHS),
+            "hash": hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest(),
+        }
 
     @property
     def names_files(self) -> bool:

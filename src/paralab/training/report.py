@@ -100,7 +100,8 @@ def finish(
     preset = run.settings.report_preset
     flags = [] if preset == "best" else ["--preset", preset]
     commands = [paraphrase_command(run.path, scored.answers, *flags), *added.commands]
-    first = "\n".join(answer.to_text() for answer in scored.answers[:SHOWN])
+    shown = scored.answers[:SHOWN]
+    first = "\n".join(a.to_text() + ("" if a.paraphrases else "\n  (none)") for a in shown)
     ending = {"The first paraphrases": first, "Try next": "\n".join(commands)}
     return layout({**scored.section, **added.sections, **ending})
 

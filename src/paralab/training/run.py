@@ -1,7 +1,6 @@
 """A training in progress: its folder, its clock and its W&B runs."""
 
 import errno
-import hashlib
 import json
 import logging
 import os
@@ -23,7 +22,9 @@ from paralab.data.bitext import Bitext
 from paralab.data.dataset import Dataset
 from paralab.data.prepare import is_public
 from paralab.errors import ParalabError, Terminated
-from paralab.evaluation.results import CHECKPOINTS, CONFIG, METRICS, Record, occupied, write_results
+from paralab.evaluation import results
+from paralab.evaluation.provenance import commit, decoding_format, digest, provenance
+from paralab.evaluation.results import CHECKPOINTS, CONFIG, METRICS, Record, occupied
 from paralab.inference.paraphraser import Paraphraser
 from paralab.io import is_partial, remove, write_text
 from paralab.model_folder import ModelFolder
@@ -64,6 +65,7 @@ class Stopwatch:
 
 
 IDENTITY, LOCK = "run.json", ".lock"
+MADE_WITH = "made_with"  # in IDENTITY: the commits, the hardware, and each stage's number formats
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -179,8 +181,9 @@ class Run:
     ) -> None:
         self.path, self.method, self.dataset, self.settings = path, method, dataset, settings
         self.load: Callable[[ModelFolder], Paraphraser] = load
-        self.checkpoints, self.model = path / CHECKPOINTS, path / "model"
+        self.checkpoints, self.model = path / CHECKPOINTS, path / results.MODEL
         self.clock = Stopwatch(self.checkpoints / "seconds.json")
+        self.provenance: dict[str, Any] = {}
         self.experiment = Experiment(path, method, dataset, settings, public)
 
     @classmethod
@@ -196,18 +199,21 @@ class Run:
         """The main process locks the folder, and then all processes meet."""
         path, settings = request.run_folder(method, data.name), request.settings
         require_launch_to_fit(settings.trainer)
+        data_hash = " ".join(map(digest, filter(None, (data, pairs_from))))
         with ExitStack() as stack:
             if threading.current_thread() is threading.main_thread():
                 stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
                 stop_on_sigterm()
             if is_main_process():
-                digest = " ".join(map(_digest, filter(None, (data, pairs_from))))
-                stack.enter_context(run_lock(path, method, digest, settings))
+                stack.enter_context(run_lock(path, method, data_hash, settings))
             stack.enter_context(connected(settings.trainer))
             public = is_public(data) if isinstance(data, Dataset) else not request.names_files
             public &= not pairs_from or is_public(pairs_from)
             run = cls(path, method, data.label, settings, public, load)
             if is_main_process():
+                run.provenance = provenance(request.record, data_hash, {}, run.hardware)
+                run.note("commit", commit())
+                run.note("hardware", run.hardware)
                 log.info("Recipe: %s", request.recipes)
                 log.info("Device: %s", run.hardware)
             stack.enter_context(run.experiment)
@@ -217,6 +223,14 @@ class Run:
         """Unless the model is there already, since its user may have edited it."""
         if not self.model.exists():
             model.save(self.model, self.method, trained_on or self.dataset, self.settings.bundle)
+
+    def note(self, name: str, value: str | None) -> None:
+        """Beside those of earlier starts: a stopped run may go on under other code or hardware."""
+        if self.provenance and value:
+            identity = json.loads((self.path / IDENTITY).read_bytes())
+            if value not in (values := identity.setdefault(MADE_WITH, {}).setdefault(name, [])):
+                values.append(value)
+                write_text(self.path / IDENTITY, json.dumps(identity, indent=1) + "\n")
 
     @property
     def hardware(self) -> str:
@@ -230,7 +244,7 @@ class Run:
         figures: Mapping[str, Any],
         tables: Mapping[str, Table] | None = None,
     ) -> None:
-        figures = {**figures, "seconds": self.clock.read(), "hardware": self.hardware}
+        figures = {**figures, "seconds": self.clock.read()}
         numbers = {
             f"{section}/{name}": value
             for section, values in figures.items()
@@ -246,13 +260,13 @@ class Run:
                     log_tables(wandb, {"samples": samples, **(tables or {})})
                 if self.settings.wandb.log_model:
                     wandb.log_folder(self.model, f"{self.method}-{self.path.resolve().name}")
+        noted = json.loads((self.path / IDENTITY).read_bytes())[MADE_WITH]
+        stages = {name: "; ".join(values) for name, values in noted.items()}
+        made = self.provenance | {name: stages.pop(name, None) for name in ("commit", "hardware")}
+        made["number_format"] = stages | decoding_format(figures.get("scores", {}))
+        made |= {"seed": self.settings.seed, "editable_hash": results.editable_hash(self.model)}
         split = self.settings.report_split
-        write_results(self.path, self.method, self.dataset, split, records, figures)
-
-
-def _digest(data: Dataset | Bitext) -> str:
-    parts = [data.train, data.valid, data.test] if isinstance(data, Dataset) else [data.lines]
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+        results.write_results(self.path, self.method, self.dataset, split, records, figures, made)
 
 
 def stop_on_sigterm() -> None:

@@ -54,15 +54,17 @@ def fit(
     name = name or module.stage_name
     torch.manual_seed(run.settings.seed)
     module.prepare(data)
+    device = best_device(run.settings.trainer.accelerator)
     checkpoints = Checkpoints(run, name, module.monitor, module.mode, ignored_steps)
     if checkpoints.finished.exists():
         _tell(f"{name}: finished, so skipped")
     else:
+        run.note(name, _precision(run.settings.trainer.precision, module, device))
         with run.clock.timing(name), warnings.catch_warnings():
             _quieten()
             _train(module, data, run, stage, name, callbacks, checkpoints)
     checkpoints.restore_best(module)
-    module.to(best_device(run.settings.trainer.accelerator)).eval()
+    module.to(device).eval()
 
 
 def _train(
