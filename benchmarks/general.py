@@ -1,4 +1,4 @@
-"""Any model on 100 sentences each of general text, requests and Quora, as in docs/general.md.
+"""Any model on 100 sentences each of general text, requests and Quora, as in docs/agreement.md.
 
     PARALAB_CORPORA=path python benchmarks/general.py general OUT
     PARALAB_CORPORA=path python benchmarks/general.py general OUT --plain
