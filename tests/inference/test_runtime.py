@@ -1,6 +1,8 @@
 """Number formats: rounding changes little, and a sentence's neighbours change nothing."""
 
 import copy
+import gc
+import weakref
 
 import pytest
 import torch
@@ -15,6 +17,7 @@ from paralab.inference.pretrained import PieceGenerator
 from paralab.inference.selector import load_selector
 from paralab.inference.settings import SELECTOR, SearchSettings, SelectionSettings
 from paralab.models import int8
+from paralab.models.lora import with_lora
 from paralab.models.pretrained import Pretrained, save_pretrained
 from paralab.models.rater import Rater
 from paralab.text.sentence import Sentence
@@ -46,6 +49,15 @@ def test_a_rounded_layer_is_close_to_its_matrix(shape):
     assert (errors <= 0.03 * exact.norm(dim=-1) + 1e-6).all()
     assert torch.equal(copy.deepcopy(layer(weight, bias))(x), layer(weight, bias)(x))
     assert layer(weight)(x[:0]).shape == (0, 5, shape[0])
+
+
+@pytest.mark.parametrize("shape", [(200, 131), (130, 512)])
+def test_rounding_by_blocks_is_rounding_the_whole(shape, monkeypatch):
+    torch.manual_seed(0)
+    weight = torch.randn(shape)
+    by_blocks = int8.Weights.of(weight)
+    monkeypatch.setattr(int8, "BLOCK", len(weight))
+    assert all(map(torch.equal, by_blocks, int8.Weights.of(weight)))
 
 
 def test_weights_are_not_packed_again_for_any_number_of_rows(capfd):
@@ -150,6 +162,23 @@ def test_a_public_model_is_rounded_once_and_a_damaged_copy_is_named(monkeypatch,
     file.write_bytes(b"cut")
     with pytest.raises(ParalabError, match=f"{file.parent} is damaged"):
         runtime.load_generator(source, None, "int8")
+
+
+def test_the_unconverted_model_is_freed_before_its_conversion_is_read(monkeypatch, tmp_path):
+    monkeypatch.setattr(runtime, "cache_dir", lambda: tmp_path)
+    source, layers = Pretrained.find(T5), []
+
+    def write(folder):
+        adapted = with_lora(source.model(), 2)
+        layers.extend(weakref.ref(m) for m in adapted.modules() if isinstance(m, torch.nn.Linear))
+        folder.mkdir()
+
+    gc.disable()
+    try:
+        runtime.cached("int8", source, None, 0, write)
+        assert layers and not any(layer() for layer in layers)
+    finally:
+        gc.enable()
 
 
 def test_a_rounded_model_is_saved_whole(folders, tmp_path):

@@ -19,6 +19,7 @@ from paralab.models.pretrained import is_recurrent
 LEAST_WIDTH = 128  # a narrower matrix costs more to round its inputs than it saves
 MIDDLE = 128  # the kernel reads unsigned bytes, in which this stands for 0
 OUTLIERS, SHORTLIST = 16, 24
+BLOCK = 64  # rows rounded at once. Whole matrices' temporaries leave gigabytes of holes in the heap
 
 
 def runs_on(device: torch.device) -> bool:
@@ -58,16 +59,19 @@ class Weights(NamedTuple):
     @torch.no_grad()
     def of(cls, weight: Tensor) -> Self:
         outputs, inputs = weight.shape
-        sizes, outliers = weight.abs(), torch.zeros(0, dtype=torch.long)
+        blocks, outliers = weight.split(BLOCK), torch.zeros(0, dtype=torch.long)
         if inputs >= 2 * outputs:
-            peaks = (sizes / sizes.mean(1, True).clamp(min=1e-30)).amax(0)
-            outliers = peaks.topk(OUTLIERS).indices
-        # AVX2 adds the products of two neighbours in 16 bits, which hold 255 times 128. So it is
-        # the largest such pair that sets a scale, and not the largest weight.
-        sizes = F.pad(sizes.index_fill_(1, outliers, 0), (0, inputs % 2))
-        scales = (sizes[:, ::2] + sizes[:, 1::2]).amax(1).clamp(min=1e-30) / 127
-        steps = (weight / scales[:, None]).index_fill_(1, outliers, 0).round_().char()
-        return cls(steps.contiguous(), scales, outliers, weight.T[outliers].contiguous())
+            peaks = [(b / b.mean(1, True).clamp(min=1e-30)).amax(0) for b in map(torch.abs, blocks)]
+            outliers = torch.stack(peaks).amax(0).topk(OUTLIERS).indices
+        steps, scales = torch.empty(outputs, inputs, dtype=torch.int8), weight.new_empty(outputs)
+        for block, step, scale in zip(blocks, steps.split(BLOCK), scales.split(BLOCK), strict=True):
+            block = block.index_fill(1, outliers, 0)
+            # AVX2 adds the products of two neighbours in 16 bits, which hold 255 times 128. So it
+            # is the largest such pair that sets a scale, and not the largest weight.
+            sizes = F.pad(block.abs(), (0, inputs % 2))
+            scale.copy_((sizes[:, ::2] + sizes[:, 1::2]).amax(1).clamp(min=1e-30) / 127)
+            step.copy_(block.div_(scale[:, None]).round_())
+        return cls(steps, scales, outliers, weight.T[outliers].contiguous())
 
 
 class Int8Linear(nn.Module):
