@@ -16,8 +16,7 @@ from paralab.inference.generator import Prompt, TextGenerator
 from paralab.inference.pretrained import PieceGenerator
 from paralab.inference.selector import load_selector
 from paralab.inference.settings import SELECTOR, SearchSettings, SelectionSettings
-from paralab.models import int8
-from paralab.models.lora import with_lora
+from paralab.models import int8, lora
 from paralab.models.pretrained import Pretrained, save_pretrained
 from paralab.models.rater import Rater
 from paralab.text.sentence import Sentence
@@ -51,10 +50,11 @@ def test_a_rounded_layer_is_close_to_its_matrix(shape):
     assert layer(weight)(x[:0]).shape == (0, 5, shape[0])
 
 
+@pytest.mark.parametrize("transposed", [False, True])
 @pytest.mark.parametrize("shape", [(200, 131), (130, 512)])
-def test_rounding_by_blocks_is_rounding_the_whole(shape, monkeypatch):
+def test_rounding_by_blocks_is_rounding_the_whole(shape, transposed, monkeypatch):
     torch.manual_seed(0)
-    weight = torch.randn(shape)
+    weight = torch.randn(shape[::-1]).T if transposed else torch.randn(shape)
     by_blocks = int8.Weights.of(weight)
     monkeypatch.setattr(int8, "BLOCK", len(weight))
     assert all(map(torch.equal, by_blocks, int8.Weights.of(weight)))
@@ -164,19 +164,16 @@ def test_a_public_model_is_rounded_once_and_a_damaged_copy_is_named(monkeypatch,
         runtime.load_generator(source, None, "int8")
 
 
-def test_the_unconverted_model_is_freed_before_its_conversion_is_read(monkeypatch, tmp_path):
-    monkeypatch.setattr(runtime, "cache_dir", lambda: tmp_path)
-    source, layers = Pretrained.find(T5), []
-
-    def write(folder):
-        adapted = with_lora(source.model(), 2)
-        layers.extend(weakref.ref(m) for m in adapted.modules() if isinstance(m, torch.nn.Linear))
-        folder.mkdir()
-
+def test_a_merged_models_weights_are_freed_with_it(tmp_path):
+    """Or they would stay in memory beside their conversion."""
+    source = Pretrained.find(T5)
+    lora.save_adapter(lora.with_lora(source.model(), 2), T5, tmp_path / "adapter")
     gc.disable()
     try:
-        runtime.cached("int8", source, None, 0, write)
-        assert layers and not any(layer() for layer in layers)
+        model = lora.merged(source, tmp_path / "adapter")
+        weights = [weakref.ref(weight) for weight in model.parameters()]
+        del model
+        assert weights and all(weight() is None for weight in weights)
     finally:
         gc.enable()
 

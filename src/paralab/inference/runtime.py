@@ -1,6 +1,5 @@
 """A pretrained model, made ready to run in a number format. A conversion is kept in the cache."""
 
-import gc
 import hashlib
 import logging
 from collections.abc import Callable
@@ -80,7 +79,6 @@ def cached(
                 log.info("Converting %s for the CPU, once, into %s", base.location, folder)
                 with staged(folder) as draft:
                     write(draft)
-                gc.collect()  # an adapter's layers hold the unconverted weights in a cycle
     return folder
 
 

@@ -1,5 +1,6 @@
 """LoRA (Hu et al. 2022), through peft. An adapter's folder has peft's own format."""
 
+import gc
 import json
 from collections.abc import Sequence
 from functools import partial
@@ -122,4 +123,7 @@ def merged(base: Pretrained, adapter: Path | None = None) -> Any:
             return model
         adapted = with_adapter(model, adapter, base.location)
         adapted.merge_adapter()  # `merge_and_unload` would rewrite Flan-T5's config
-        return adapted.unload()
+        model = adapted.unload()
+    del adapted
+    gc.collect()  # the adapter's layers are in cycles, and would keep the weights after the model
+    return model
