@@ -3,6 +3,7 @@
 python experiments/raters/agreement.py valid|test
 """
 
+import json
 import sys
 
 import numpy as np
@@ -11,7 +12,9 @@ from sklearn.metrics import roc_auc_score
 
 import paralab
 from paralab.evaluation import judges
+from paralab.evaluation.provenance import digest, provenance
 from paralab.evaluation.report import table
+from paralab.inference.runtime import number_format
 from paralab.inference.selector import calibrated
 
 
@@ -34,6 +37,9 @@ def show(title: str, rows: list[tuple[str, bool, float, bool]]) -> None:
 
 def main(split: str) -> None:
     rated = ratings.paraphrases(split)
+    recipe = {"command": f"python experiments/raters/agreement.py {split}"}
+    formats = {"selector": number_format("auto"), "judge": "float32"}
+    print(json.dumps(provenance(recipe, digest(rated), formats), indent=1), end="\n\n")
     checks = paralab.check([r.source for r in rated], [r.output for r in rated])
     both = list(zip(rated, checks, strict=True))
     changed = [(r, c) for r, c in both if judges.is_reworded(r.source, r.output)]

@@ -2,7 +2,7 @@ title: "The defaults on Quora"
 about: >
   RULER is what `make train-ruler DATASET=quora` gives, and the rows beneath it use that model in other ways. The
   [preset](selection.md#presets) is `best` unless a row says otherwise. "Bolder" is `--novelty 0.85
-  --decoding.selection.min_score 0.75`. The rules that ten training clusters support are in
+  --decoding.selection.min_score 0.75`. That run's rules that ten training clusters support are in
   [quora-rules.txt](../experiments/results/quora-rules.txt).
 items: 300
 preset: best

@@ -1,9 +1,10 @@
 title: "RULER, Table 1: in-domain"
 about: >
-  Every generator is trained from scratch, for 3,600 updates of 64 pairs, and writes under the preset `paper`. RULER's
-  learner comes on top of those, and in the paper's form so does PG_α. The networks with a bottleneck (the
-  autoencoders, SEPARATOR, and RULER in the paper's form) are undertrained at this budget, so a lead over them is no
-  win over their papers. Liu et al. learn from 169,000 English and German sentence pairs of Tatoeba, and no paraphrase.
+  Every generator without a † is trained from scratch, for 3,600 updates of 64 pairs, and all write under the preset
+  `paper`. RULER's learner comes on top of those, and in the paper's form so does PG_α. **The rows that lead in iBLEU
+  lose most inputs' meaning.** Among them are the networks with a bottleneck (the autoencoders, SEPARATOR, and RULER in
+  the paper's form), which are undertrained at this budget, so their order says little of their papers. Liu et al. learn
+  from 169,000 English and German sentence pairs of Tatoeba, and no paraphrase.
 items: 1000
 plot: RULER
 figures: [bleu, meteor, self_bleu, copies]
@@ -34,10 +35,10 @@ rows:
   RULER, the paper's form: {recipe: ruler-paper}
   RULER from scratch: {recipe: ruler-scratch}
 claims:
-  - says: RULER beats SEPARATOR, which it is built on.
+  - says: RULER in the paper's form beats SEPARATOR, which it is built on.
     ahead: RULER, the paper's form
     of: [SEPARATOR]
-  - says: RULER beats every other system of the paper's table, but for SOW/REAP.
+  - says: RULER in the paper's form beats every other system of the paper's table, but for SOW/REAP.
     ahead: RULER, the paper's form
     of: [Copy, tf-idf, ParaNMT†, DiPS, LBoW, Autoencoder, VAE, VQ-VAE, SEPARATOR, HardMatch]
   - says: Learned rules beat hard matching, here under the same kind of generator.

@@ -17,10 +17,10 @@ rows:
   RULER, the paper's form: {recipe: ruler-paper}
   RULER from scratch: {recipe: ruler-scratch}
 claims:
-  - says: RULER beats SEPARATOR in another domain too.
+  - says: RULER in the paper's form beats SEPARATOR in another domain too.
     ahead: RULER, the paper's form
     of: [SEPARATOR]
-  - says: RULER beats every other system there.
+  - says: RULER in the paper's form beats every other system there.
     ahead: RULER, the paper's form
     of: [Copy, CGMH, UPSA, LBoW, VAE, SEPARATOR]
 paper:

@@ -2,7 +2,7 @@ title: "set2seq, Table 2: four corpora"
 about: >
   What `make train-set2seq` gives, under the preset `best` and the [`set2seq` protocol](protocols.md). The common
   hybrid is the same recipe on general text. Our items can have several references, which raises Copy's score.
-  This protocol's iBLEU charges little for a copy, so set2seq alone leads mostly by giving no output.
+  This protocol's iBLEU charges little for a copy, so where set2seq alone leads, it is mostly by giving no output.
 items: 200
 protocol: set2seq
 preset: best

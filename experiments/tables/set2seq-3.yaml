@@ -1,6 +1,7 @@
 title: "set2seq, Table 3: ablations"
 about: >
   The hybrid of `set2seq-scratch.yaml`, where set2seq has more say, with each of the paper's changes to the word set.
+  **This recipe gets nothing past the checks for most items,** which count as copies, so the rows differ on few.
 items: 200
 protocol: set2seq
 preset: best

@@ -1,4 +1,4 @@
-# RULER on a real corpus: tuned on Quora, and sized for 30 minutes on two CPU cores.
+# RULER on a real corpus: tuned on Quora, and sized for two CPU cores.
 # PG_β starts from the model `general`; in experiments/ruler-scratch.yaml nothing is pretrained.
 # Settings that are left out keep their defaults.
 valid_items: 64
