@@ -29,6 +29,9 @@ ROUTES = Path("/proc/net/route")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Kept, since a thread of gloo's that frees a run's last barrier while Python exits aborts it.
+_barriers: list[Any] = []
+
 
 def is_main_process() -> bool:
     """True in the one process that writes. It also works before DDP has connected."""
@@ -126,7 +129,8 @@ def connected(settings: TrainerSettings) -> Iterator[None]:
 
 def _wait_for_main() -> None:
     try:
-        dist.barrier()
+        _barriers.append(dist.barrier(async_op=True))
+        _barriers[-1].wait()
     except RuntimeError:  # one has gone, and if that is the main process, it has said why
         if not is_main_process():
             sys.exit(1)
